@@ -1,1 +1,41 @@
 //! Matrix work on NVIDIA GPUs, with a fast CPU path where there is none.
+//!
+//! | Job | Start at |
+//! | --- | --- |
+//! | Products in f32, f64 and exact i32 | [`Matrix::matmul`], [`Product`], [`BatchProduct`] |
+//! | `T * M * Tᵀ` | [`Matrix::sandwich`], [`Sandwich`], [`BatchSandwich`] |
+//! | Triangles, mirrors and transposes | [`Matrix::triangle`], [`Matrix::mirror`], [`Matrix::transpose`] |
+//! | ELLPACK sparse matrices | [`Ell`] |
+//! | Steps, distances and routes on a map | [`Grid`], [`Planner`] |
+//! | A CUDA kernel of your own, on a GPU or checked on the simulator | [`Kernel`] |
+//!
+//! Data lives on a [`Device`], and a result stays where its operands are:
+//!
+//! ```
+//! use warpmat::{Device, Matrix};
+//!
+//! let device = Device::gpu(0).unwrap_or_else(|_| Device::cpu());
+//! let t = Matrix::from_rows(&[[1.0, 2.0]]).to(&device)?;
+//! let m = Matrix::from_rows(&[[3.0, 0.0], [0.0, 4.0]]).to(&device)?;
+//! assert_eq!(t.sandwich(&m)?.to_vec()?, [19.0]);
+//! # Ok::<(), warpmat::Error>(())
+//! ```
+//!
+//! Any operation may fail with [`Error::DeviceMismatch`], [`Error::OutOfMemory`] or the device's
+//! own errors; each function lists only the failures that are particular to it.
+
+mod dense;
+mod device;
+mod element;
+mod error;
+
+pub use dense::{
+    Batch, BatchProduct, BatchSandwich, BatchView, BatchViewMut, Kernel, KernelCall, Math, Matrix,
+    Pitch, Product, Sandwich, Triangle, View, ViewMut,
+};
+pub use device::{
+    Blocks, Device, DeviceChoice, DeviceKind, Survey, Threads, cuda_folders, in_pool,
+    interruptible, setup_folder, trace,
+};
+pub use element::{Distance, Element, Scalar};
+pub use error::{Error, Findings, Result};

@@ -1,0 +1,65 @@
+use crate::dense::strided::STRIDED;
+use crate::device::{Program, Source, source, tune};
+use crate::{Element, Result, View, ViewMut};
+
+pub static SQUARE: Source = source!("square.cuh");
+static COPY: Source = source!("copy.cu", STRIDED);
+static TRANSPOSE: Source = source!("transpose.cu", STRIDED, SQUARE);
+
+/// The side of the tile in `square.cuh`, and the threads that move it.
+pub const SIDE: usize = 64;
+pub fn square_threads() -> usize {
+    tune("SQ_THREADS", 256)
+}
+
+fn copy_program<T: Element>() -> Program {
+    COPY.program().define("T", T::CUDA)
+}
+
+pub fn square_program<T: Element>(source: &'static Source) -> Program {
+    source
+        .program()
+        .define("T", T::CUDA)
+        .define("SIDE", SIDE)
+        .define("THREADS", square_threads())
+}
+
+pub fn copy<T: Element>(from: View<T>, out: ViewMut<T>) -> Result<()> {
+    let (rows, cols) = from.shape();
+    // A thin matrix would leave most of each tile empty.
+    if from.row_stride == 1 && from.col_stride != 1 && rows.min(cols) >= 8 {
+        let tiles = rows.div_ceil(SIDE) * cols.div_ceil(SIDE);
+        return square_program::<T>(&TRANSPOSE)
+            .kernel("transpose", tiles, square_threads())
+            .run(
+                out.device,
+                &[
+                    &from.t().strided(),
+                    &out.strided(),
+                    &cols,
+                    &rows,
+                    &tune("SQ_GROUP", 1),
+                ],
+            );
+    }
+    let packs = rows * cols.div_ceil(16 / size_of::<T>());
+    copy_program::<T>()
+        .kernel_for_each("copy", packs)
+        .run(out.device, &[&from.strided(), &out.strided(), &rows, &cols])
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn every_variant_compiles() {
+    use crate::device::compiler::testing::{PORTABLE, assert_compiles};
+    fn programs<T: Element>() -> [Program; 2] {
+        [copy_program::<T>(), square_program::<T>(&TRANSPOSE)]
+    }
+    let all = [
+        programs::<f32>(),
+        programs::<f64>(),
+        programs::<i32>(),
+        programs::<u16>(),
+    ];
+    assert_compiles(all.into_iter().flatten(), PORTABLE);
+}

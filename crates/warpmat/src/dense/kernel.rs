@@ -1,0 +1,177 @@
+//! A user's own CUDA kernel, run on warpmat's matrices.
+
+use std::fmt;
+
+use super::{Pitch, View, ViewMut};
+use crate::device::{Argument, Arguments, Program};
+use crate::{Blocks, Device, Element, Error, Result, Threads};
+
+/// A CUDA C++ kernel of your own, compiled for a GPU or for the simulator.
+///
+/// On [`Device::sim`] every access is checked, and a bug comes back as [`Error::Findings`].
+/// The source is compiled by NVRTC, so it can include no toolkit header.
+///
+/// # Examples
+///
+/// ```
+/// use warpmat::{Blocks, Device, Kernel, Matrix, Threads};
+///
+/// const SOURCE: &str = "
+///     __global__ void scale(float *data, size_t pitch, float factor) {
+///         float *row = (float *)((char *)data + blockIdx.x * pitch);
+///         row[threadIdx.x] *= factor;
+///     }";
+///
+/// fn doubled(device: &Device) -> warpmat::Result<Vec<f32>> {
+///     let mut a = Matrix::from_rows(&[[1.0f32, 2.0], [3.0, 4.0]]).to(device)?;
+///     let pitch = a.pitch();
+///     let kernel = Kernel::compile(device, "scale.cu", SOURCE, "scale")?;
+///     let call = kernel.call(Blocks::new(2, 1, 1), Threads::new(2, 1, 1));
+///     // SAFETY: the arguments match `scale`, which stays within the 2x2 matrix.
+///     unsafe { call.output(&mut a).pitch(pitch).value(2.0f32).launch()? };
+///     a.to_vec()
+/// }
+/// ```
+pub struct Kernel {
+    device: Device,
+    program: Program,
+}
+
+/// One launch of a [`Kernel`], whose arguments are added in the order of its parameters.
+#[must_use = "nothing runs until `launch` is called"]
+pub struct KernelCall<'a> {
+    kernel: &'a Kernel,
+    blocks: Blocks,
+    threads: Threads,
+    shared_bytes: usize,
+    arguments: Arguments,
+    devices: Vec<&'a Device>,
+    has_strided_input: bool,
+}
+
+impl Kernel {
+    /// Compiles `source` and picks its kernel `entry`, such as `scale` or `sum<float, 32>`.
+    /// Messages call the source `file_name`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Compile`] with the compiler's log; [`Error::Invalid`] on the CPU.
+    pub fn compile(device: &Device, file_name: &str, source: &str, entry: &str) -> Result<Self> {
+        let program = Program::custom(file_name, source, entry);
+        device.accelerator()?.prepare(&program)?;
+        Ok(Self {
+            device: device.clone(),
+            program,
+        })
+    }
+
+    /// Starts to describe a launch.
+    pub fn call(&self, blocks: Blocks, threads: Threads) -> KernelCall<'_> {
+        let (arguments, devices) = (Arguments::default(), Vec::new());
+        KernelCall {
+            kernel: self,
+            blocks,
+            threads,
+            shared_bytes: 0,
+            arguments,
+            devices,
+            has_strided_input: false,
+        }
+    }
+}
+
+impl<'a> KernelCall<'a> {
+    /// Gives each block this much `extern __shared__` memory.
+    pub fn shared_bytes(self, shared_bytes: usize) -> Self {
+        Self {
+            shared_bytes,
+            ..self
+        }
+    }
+
+    /// Passes a `const T *` to the first element. Its rows must be contiguous.
+    pub fn input<T: Element>(mut self, matrix: impl Into<View<'a, T>>) -> Self {
+        let view = matrix.into();
+        self.has_strided_input |= view.col_stride != 1;
+        self.devices.push(view.device);
+        self.with(view.address)
+    }
+
+    /// Passes a `T *` to the first element, which the kernel may read and write.
+    pub fn output<T: Element>(mut self, matrix: impl Into<ViewMut<'a, T>>) -> Self {
+        let view = matrix.into();
+        self.devices.push(view.device);
+        self.with(view.address)
+    }
+
+    /// Passes a pitch in bytes, as a `size_t`.
+    pub fn pitch(self, pitch: Pitch) -> Self {
+        self.with(pitch.bytes())
+    }
+
+    /// Passes a `size_t`.
+    pub fn size(self, size: usize) -> Self {
+        self.with(size)
+    }
+
+    /// Passes a `float`, `double`, `int` or `unsigned short`.
+    pub fn value<T: Element>(self, value: T) -> Self {
+        self.with(value)
+    }
+
+    fn with(mut self, argument: impl Argument) -> Self {
+        argument.append_to(&mut self.arguments);
+        self
+    }
+
+    /// Queues the kernel. On the simulator it runs at once.
+    ///
+    /// # Safety
+    ///
+    /// On a GPU, the arguments must match the kernel's parameters, and the kernel must touch
+    /// only the matrices passed, and write only the outputs. The simulator checks its accesses,
+    /// so there any launch is safe.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Findings`] from the simulator; [`Error::Invalid`] for a transposed view.
+    #[allow(unsafe_code)]
+    pub unsafe fn launch(self) -> Result<()> {
+        if self.has_strided_input {
+            return Err(Error::Invalid(
+                "a kernel's input must have contiguous rows; copy the view with `to`".into(),
+            ));
+        }
+        let Kernel { device, program } = self.kernel;
+        let _joined = device.join(self.devices)?;
+        let launch = program.kernel_on_grid(
+            program.exported().unwrap_or_default(),
+            self.blocks,
+            self.threads,
+        );
+        launch
+            .shared(self.shared_bytes)
+            .run_packed(device, &self.arguments)
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "Kernel {} on {}",
+            self.program.exported().unwrap_or_default(),
+            self.device
+        )
+    }
+}
+
+impl fmt::Debug for KernelCall<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{:?} in {:?} of {:?}",
+            self.kernel, self.blocks, self.threads
+        )
+    }
+}

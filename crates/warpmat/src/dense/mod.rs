@@ -1,0 +1,24 @@
+//! Dense matrices, their views and batches, and the operations on them.
+
+mod batch;
+mod copy;
+mod kernel;
+mod matmul;
+mod matrix;
+#[cfg(feature = "ndarray")]
+mod ndarray;
+mod sandwich;
+mod small;
+pub(crate) mod strided;
+mod triangle;
+mod view;
+mod view_mut;
+
+pub use batch::{Batch, BatchView, BatchViewMut};
+pub use kernel::{Kernel, KernelCall};
+pub use matmul::{BatchProduct, Math, Product};
+pub use matrix::{Matrix, Pitch};
+pub use sandwich::{BatchSandwich, Sandwich};
+pub use triangle::Triangle;
+pub use view::View;
+pub use view_mut::ViewMut;

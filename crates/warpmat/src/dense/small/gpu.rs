@@ -1,0 +1,68 @@
+//! How `small.cuh` spreads a batch of small matrices over blocks and threads.
+
+use crate::device::{Launch, Program, Source, source, tune};
+use crate::{BatchView, Element};
+
+pub static SMALL: Source = source!("small.cuh");
+
+/// The longest side that these kernels take.
+pub const LONGEST_SIDE: usize = 32;
+/// Leaves room for several blocks on a multiprocessor, and is within any GPU's static limit.
+const SHARED_BYTES: usize = 44 << 10;
+
+pub struct Layout {
+    /// A matrix's threads form `down` x `across`.
+    down: usize,
+    across: usize,
+    /// Matrices in a block.
+    group: usize,
+}
+
+/// At least the values that `Staged` in `small.cuh` takes for one matrix.
+pub fn staged_len(rows: usize, cols: usize) -> usize {
+    rows * (cols + 4) + 4
+}
+
+impl Layout {
+    /// For results of up to `rows` x `cols`, with `values` staged for each matrix at most.
+    pub fn new<T>(rows: usize, cols: usize, values: usize) -> Self {
+        let (down, across) = (
+            rows.div_ceil(tune("SM_TI", 4)),
+            cols.div_ceil(tune("SM_TJ", 4)),
+        );
+        let fitting = SHARED_BYTES / (values * size_of::<T>());
+        Self {
+            down,
+            across,
+            group: (tune("SM_THREADS", 128) / (down * across))
+                .min(fitting)
+                .max(1),
+        }
+    }
+
+    fn threads(&self) -> usize {
+        (self.group * self.down * self.across).next_multiple_of(32)
+    }
+
+    pub fn program<T: Element>(&self, source: &'static Source, is_aligned: bool) -> Program {
+        source
+            .program()
+            .define("T", T::CUDA)
+            .define("DOWN", self.down)
+            .define("ACROSS", self.across)
+            .define("GROUP", self.group)
+            .define("THREADS", self.threads())
+            .define("ALIGNED", is_aligned)
+    }
+
+    pub fn kernel<'a>(&self, program: &'a Program, entry: &'a str, count: usize) -> Launch<'a> {
+        program.kernel(entry, count.div_ceil(self.group), self.threads())
+    }
+}
+
+/// Whether every batch among `operands` starts where a 16-byte load may.
+pub fn are_aligned<'a, T: Element>(operands: impl IntoIterator<Item = BatchView<'a, T>>) -> bool {
+    operands
+        .into_iter()
+        .all(|operand| operand.is_shared() || operand.first.address.is_multiple_of(16))
+}

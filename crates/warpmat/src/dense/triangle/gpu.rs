@@ -1,0 +1,82 @@
+use super::{Half, Triangle};
+use crate::dense::copy::gpu::{SIDE, SQUARE, square_program, square_threads};
+use crate::dense::strided::STRIDED;
+use crate::device::{Program, Source, source, tune};
+use crate::{BatchView, BatchViewMut, Element, Result, View, ViewMut};
+
+static TRIANGLE: Source = source!("triangle.cu", STRIDED);
+static MIRROR: Source = source!("mirror.cu", STRIDED, SQUARE);
+
+fn triangle_program<T: Element>() -> Program {
+    TRIANGLE
+        .program()
+        .define("T", T::CUDA)
+        .define("PACKS", tune("TRI_PACKS", 4))
+}
+
+pub fn select<T: Element>(
+    from: Option<View<T>>,
+    half: Half,
+    out: ViewMut<T>,
+    rest: Option<ViewMut<T>>,
+) -> Result<()> {
+    let (rows, cols) = out.shape();
+    let from = from.map(|from| from.strided()).unwrap_or_default();
+    let rest = rest.map(|rest| rest.strided()).unwrap_or_default();
+    let is_upper = u32::from(half.side == Triangle::Upper);
+    let packs = rows * cols.div_ceil(16 / size_of::<T>());
+    triangle_program::<T>()
+        .kernel_for_each("triangle", packs.div_ceil(tune("TRI_PACKS", 4)))
+        .run(
+            out.device,
+            &[
+                &from,
+                &out.strided(),
+                &rest,
+                &rows,
+                &cols,
+                &half.diagonal,
+                &is_upper,
+            ],
+        )
+}
+
+/// With `image`, the mirrored half goes there instead, and both outputs are filled up with zeros.
+pub fn mirror<T: Element>(
+    from: Option<BatchView<T>>,
+    side: Triangle,
+    out: BatchViewMut<T>,
+    image: Option<ViewMut<T>>,
+) -> Result<()> {
+    let size = out.first.rows;
+    let across = size.div_ceil(SIDE);
+    let from = from.unwrap_or(out.view()).strided();
+    let image = image.map(|image| image.strided()).unwrap_or_default();
+    let is_upper = u32::from(side == Triangle::Upper);
+    square_program::<T>(&MIRROR)
+        .kernel(
+            "mirror",
+            out.count * (across * (across + 1) / 2),
+            square_threads(),
+        )
+        .run(
+            out.first.device,
+            &[&from, &out.strided(), &image, &size, &is_upper],
+        )
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn every_variant_compiles() {
+    use crate::device::compiler::testing::{PORTABLE, assert_compiles};
+    fn programs<T: Element>() -> [Program; 2] {
+        [triangle_program::<T>(), square_program::<T>(&MIRROR)]
+    }
+    let all = [
+        programs::<f32>(),
+        programs::<f64>(),
+        programs::<i32>(),
+        programs::<u16>(),
+    ];
+    assert_compiles(all.into_iter().flatten(), PORTABLE);
+}

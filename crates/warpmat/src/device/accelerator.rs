@@ -1,0 +1,117 @@
+//! What an operation's `gpu.rs` may ask of a real GPU or of the simulator.
+
+use std::sync::Arc;
+
+use super::launch::{Arguments, Launch};
+use super::{DeviceKind, Program};
+use crate::{Error, Result};
+
+pub(crate) trait Accelerator: Send + Sync {
+    fn properties(&self) -> &Properties;
+    /// Allocates uninitialised rows of this layout, whose address is ignored.
+    fn allocate(&self, layout: Region) -> Result<u64>;
+    fn release(&self, address: u64);
+    fn zero(&self, region: Region) -> Result<()>;
+    /// Copies packed rows to the device.
+    fn upload(&self, to: Region, from: &[u8]) -> Result<()>;
+    /// Copies rows from the device and packs them, after all queued work.
+    fn download(&self, from: Region, to: &mut [u8]) -> Result<()>;
+    /// Compiles `program`, if that has not been done.
+    fn prepare(&self, program: &Program) -> Result<()>;
+    fn launch(&self, launch: &Launch, arguments: &Arguments) -> Result<()>;
+    fn free_memory(&self) -> Option<u64>;
+
+    fn synchronize(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn stream(&self) -> usize {
+        0
+    }
+
+    fn on_stream(&self, _stream: usize) -> Option<Arc<dyn Accelerator>> {
+        None
+    }
+
+    /// Makes this stream's later work wait for what `stream` holds now.
+    fn wait_for(&self, _stream: usize) -> Result<()> {
+        Ok(())
+    }
+}
+
+pub(crate) struct Properties {
+    pub kind: DeviceKind,
+    /// Tells apart devices of one kind.
+    pub index: usize,
+    pub name: String,
+    pub multiprocessors: usize,
+    /// The most shared memory that one block may ask for, in bytes.
+    pub shared_memory: usize,
+    pub kernels: Kernels,
+}
+
+/// When the Hopper kernels are used.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kernels {
+    Portable,
+    /// Where they are faster.
+    Best,
+    /// At any size, so that tests reach their edges with small matrices.
+    Hopper,
+}
+
+impl Kernels {
+    pub fn from_env(is_hopper: bool) -> Result<Self> {
+        let wanted = match std::env::var("WARPMAT_KERNELS")
+            .unwrap_or_default()
+            .as_str()
+        {
+            "" | "auto" => Self::Best,
+            "portable" => Self::Portable,
+            "hopper" => Self::Hopper,
+            other => {
+                return Err(Error::Invalid(format!(
+                    "WARPMAT_KERNELS is `{other}`; use `auto`, `portable` or `hopper`"
+                )));
+            }
+        };
+        Ok(if is_hopper { wanted } else { Self::Portable })
+    }
+}
+
+/// Rows of bytes in device memory.
+#[derive(Clone, Copy)]
+pub(crate) struct Region {
+    pub address: u64,
+    pub rows: usize,
+    pub row_bytes: usize,
+    pub pitch: usize,
+}
+
+impl Region {
+    pub fn flat(address: u64, bytes: usize) -> Self {
+        Self {
+            address,
+            rows: 1,
+            row_bytes: bytes,
+            pitch: bytes,
+        }
+    }
+
+    pub fn pitched(address: u64, rows: usize, row_bytes: usize, pitch: usize) -> Self {
+        if rows <= 1 || pitch == row_bytes {
+            return Self::flat(address, rows * row_bytes);
+        }
+        Self {
+            address,
+            rows,
+            row_bytes,
+            pitch,
+        }
+    }
+
+    /// The bytes in its rows, padding left out.
+    pub fn bytes(&self) -> usize {
+        self.rows * self.row_bytes
+    }
+}

@@ -1,0 +1,68 @@
+// Types and helpers for every kernel. NVRTC is given no toolkit header.
+#pragma once
+
+typedef long long i64;
+typedef unsigned long long u64;
+typedef unsigned u32;
+typedef unsigned short u16;
+typedef unsigned char u8;
+
+#define INLINE static __device__ __forceinline__
+#define METHOD __device__ __forceinline__
+#define KERNEL extern "C" __global__ void
+#define UNROLL _Pragma("unroll")
+
+constexpr u32 ALL_LANES = 0xffffffffu;
+
+// Adjacent values that move in one instruction.
+template <typename Value, int COUNT>
+struct alignas(sizeof(Value) * COUNT) Pack {
+    Value at[COUNT];
+};
+
+template <int COUNT, typename Value>
+INLINE Pack<Value, COUNT> load_pack(const Value *from) {
+    return *reinterpret_cast<const Pack<Value, COUNT> *>(from);
+}
+
+template <int COUNT, typename Value>
+INLINE void store_pack(Value *to, const Pack<Value, COUNT> &values) {
+    *reinterpret_cast<Pack<Value, COUNT> *>(to) = values;
+}
+
+// Whether every row, `stride` values apart, starts where a pack of COUNT may.
+template <int COUNT, typename Value>
+INLINE bool rows_align(const Value *first, i64 stride) {
+    return (u64)first % (COUNT * sizeof(Value)) == 0 && stride % COUNT == 0;
+}
+
+template <typename Number>
+__host__ __device__ constexpr Number smaller(Number a, Number b) {
+    return a < b ? a : b;
+}
+
+template <typename Number>
+__host__ __device__ constexpr Number ceil_div(Number a, int b) {
+    return (a + b - 1) / b;
+}
+
+INLINE i64 thread_index() { return (i64)blockIdx.x * blockDim.x + threadIdx.x; }
+
+INLINE i64 thread_count() { return (i64)gridDim.x * blockDim.x; }
+
+// The pair (major, minor) with minor <= major that comes at a given place in sorted order.
+struct TriangleIndex {
+    u32 major, minor;
+};
+
+INLINE TriangleIndex triangle_index(u32 place) {
+    u64 major = (sqrtf(8.0f * place + 1) - 1) / 2;
+    while (major * (major + 1) / 2 > place) major--;
+    while ((major + 1) * (major + 2) / 2 <= place) major++;
+    return {(u32)major, (u32)(place - major * (major + 1) / 2)};
+}
+
+template <typename Number>
+__host__ __device__ constexpr Number larger(Number a, Number b) {
+    return a < b ? b : a;
+}

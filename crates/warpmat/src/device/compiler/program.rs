@@ -1,0 +1,97 @@
+//! A kernel's source with the definitions that specialise it.
+
+use std::borrow::Cow;
+use std::fmt::{Display, Write};
+
+/// An embedded `.cu` or `.cuh` file, and the headers that it includes.
+pub(crate) struct Source {
+    pub name: &'static str,
+    pub text: &'static str,
+    pub headers: &'static [&'static Source],
+}
+
+/// Embeds a file that sits beside the caller. Names must be unique in the crate.
+macro_rules! source {
+    ($name:literal $(, $header:expr)*) => {
+        $crate::device::Source { name: $name, text: include_str!($name), headers: &[$(&$header),*] }
+    };
+}
+pub(crate) use source;
+
+/// Every embedded file may include this one.
+static PRELUDE: Source = source!("prelude.cuh");
+
+pub(crate) struct Program {
+    /// The file's name and then each `-D` option, on a line each: unique to this specialisation.
+    key: String,
+    text: Cow<'static, str>,
+    headers: &'static [&'static Source],
+    exported: Option<String>,
+}
+
+impl Source {
+    pub fn program(&'static self) -> Program {
+        let text = Cow::Borrowed(self.text);
+        let program = Program {
+            key: self.name.into(),
+            text,
+            headers: self.headers,
+            exported: None,
+        };
+        #[cfg(test)]
+        let program = super::testing::mutate(program);
+        program
+    }
+}
+
+impl Program {
+    /// A user's own source, whose kernel `entry` may have a C++ name.
+    pub fn custom(name: &str, text: &str, entry: &str) -> Self {
+        let (key, exported) = (name.replace('\n', " "), Some(entry.to_owned()));
+        Self {
+            key,
+            text: Cow::Borrowed(""),
+            headers: &[],
+            exported,
+        }
+        .with_text(text.to_owned())
+    }
+
+    pub fn with_text(self, text: String) -> Self {
+        let digest = xxhash_rust::xxh3::xxh3_128(format!("{:?}{text}", self.exported).as_bytes());
+        Self {
+            text: text.into(),
+            ..self
+        }
+        .define("WARPMAT_SOURCE_DIGEST", digest)
+    }
+
+    pub fn define(mut self, name: &str, value: impl Display) -> Self {
+        // Writing to a string cannot fail.
+        let _ = write!(self.key, "\n-D{name}={value}");
+        self
+    }
+
+    pub fn key(&self) -> &str {
+        &self.key
+    }
+
+    pub fn name(&self) -> &str {
+        self.key.split('\n').next().unwrap_or_default()
+    }
+
+    pub fn options(&self) -> impl Iterator<Item = &str> {
+        self.key.split('\n').skip(1)
+    }
+
+    pub fn exported(&self) -> Option<&str> {
+        self.exported.as_deref()
+    }
+
+    /// Names and texts: the program itself, then its headers.
+    pub fn files(&self) -> impl Iterator<Item = (&str, &str)> {
+        let headers = self.headers.iter().copied().chain([&PRELUDE]);
+        std::iter::once((self.name(), &*self.text))
+            .chain(headers.map(|file| (file.name, file.text)))
+    }
+}

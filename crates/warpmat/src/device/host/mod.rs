@@ -1,0 +1,5 @@
+//! The CPU as a device: its threads, its memory and stopping its long jobs.
+
+pub mod interrupt;
+pub mod memory;
+pub mod pool;

@@ -1,0 +1,67 @@
+//! A thread pool of our own: rayon's global one hangs in a child after `fork`.
+
+use std::sync::{Arc, Mutex};
+
+use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::device::lock;
+
+/// Below this many elementary steps, waking other threads costs more than it saves.
+const SERIAL_STEPS: usize = 1 << 17;
+
+static POOL: Mutex<Option<(u32, Arc<ThreadPool>)>> = Mutex::new(None);
+
+fn pool() -> Option<Arc<ThreadPool>> {
+    let mut slot = lock(&POOL);
+    let process = std::process::id();
+    if slot.as_ref().is_none_or(|(owner, _)| *owner != process) {
+        // A parent's pool has no threads here, so it must not be told to stop them.
+        std::mem::forget(slot.take());
+        let builder = ThreadPoolBuilder::new().thread_name(|index| format!("warpmat-{index}"));
+        *slot = Some((process, Arc::new(builder.build().ok()?)));
+    }
+    slot.as_ref().map(|(_, pool)| Arc::clone(pool))
+}
+
+/// Runs `job` in warpmat's rayon pool, which a forked child rebuilds for itself.
+/// A caller that is already in a rayon pool stays in that one.
+///
+/// # Examples
+///
+/// ```
+/// assert_eq!(warpmat::in_pool(|| 6 * 7), 42);
+/// ```
+pub fn in_pool<R: Send>(job: impl FnOnce() -> R + Send) -> R {
+    if rayon::current_thread_index().is_some() {
+        return job();
+    }
+    match pool() {
+        Some(pool) => pool.install(job),
+        None => job(),
+    }
+}
+
+pub fn threads() -> usize {
+    in_pool(rayon::current_num_threads)
+}
+
+pub fn is_worth_threads(steps: usize) -> bool {
+    steps >= SERIAL_STEPS
+}
+
+/// Calls `job(index, chunk)` on each chunk of `data`, in parallel if `steps` in all are many.
+pub fn for_each_chunk<T: Send>(
+    data: &mut [T],
+    chunk_len: usize,
+    steps: usize,
+    job: impl Fn(usize, &mut [T]) + Sync,
+) {
+    let chunk_len = chunk_len.max(1);
+    let call = |(index, chunk)| job(index, chunk);
+    if is_worth_threads(steps) && data.len() > chunk_len {
+        in_pool(|| data.par_chunks_mut(chunk_len).enumerate().for_each(call));
+    } else {
+        data.chunks_mut(chunk_len).enumerate().for_each(call);
+    }
+}

@@ -1,0 +1,99 @@
+use std::fmt::{Debug, Display};
+
+/// A type that a [`Matrix`](crate::Matrix) can hold: `f32`, `f64`, `i32` or `u16`.
+pub trait Element:
+    sealed::Stored + Copy + Default + PartialOrd + Debug + Display + Send + Sync + 'static
+{
+    /// The type's name in Rust.
+    const NAME: &'static str;
+}
+
+/// A type that can be multiplied: `f32`, `f64` or `i32`, whose arithmetic wraps.
+pub trait Scalar: Element + sealed::Arithmetic {}
+
+/// A type for tables of distances: `f32`, `f64` or `u16`.
+pub trait Distance: Element {}
+
+pub(crate) use sealed::Kind;
+
+mod sealed {
+    #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+    pub enum Kind {
+        F32,
+        F64,
+        I32,
+        U16,
+    }
+
+    pub trait Stored: bytemuck::Pod {
+        const KIND: Kind;
+        /// The type's name in CUDA C++.
+        const CUDA: &'static str;
+        const ZERO: Self;
+        const ONE: Self;
+        /// Rounds to a float type; truncates and saturates to an integer type.
+        fn cast_from(value: f64) -> Self;
+        fn widen(self) -> f64;
+    }
+
+    pub trait Arithmetic {
+        fn plus(self, other: Self) -> Self;
+        fn times(self, other: Self) -> Self;
+    }
+}
+
+macro_rules! element {
+    ($type:ident, $kind:ident, $cuda:literal) => {
+        impl Element for $type {
+            const NAME: &'static str = stringify!($type);
+        }
+
+        impl sealed::Stored for $type {
+            const KIND: Kind = Kind::$kind;
+            const CUDA: &'static str = $cuda;
+            const ZERO: Self = 0 as $type;
+            const ONE: Self = 1 as $type;
+
+            #[inline(always)]
+            fn cast_from(value: f64) -> Self {
+                value as $type
+            }
+
+            #[inline(always)]
+            fn widen(self) -> f64 {
+                self.into()
+            }
+        }
+    };
+}
+
+macro_rules! scalar {
+    ($type:ident, $plus:path, $times:path) => {
+        impl Scalar for $type {}
+
+        impl sealed::Arithmetic for $type {
+            #[inline(always)]
+            fn plus(self, other: Self) -> Self {
+                $plus(self, other)
+            }
+
+            #[inline(always)]
+            fn times(self, other: Self) -> Self {
+                $times(self, other)
+            }
+        }
+    };
+}
+
+element!(f32, F32, "float");
+element!(f64, F64, "double");
+// Signed overflow is undefined in C++; unsigned arithmetic wraps to the same bits.
+element!(i32, I32, "unsigned");
+element!(u16, U16, "u16");
+scalar!(f32, std::ops::Add::add, std::ops::Mul::mul);
+scalar!(f64, std::ops::Add::add, std::ops::Mul::mul);
+scalar!(i32, i32::wrapping_add, i32::wrapping_mul);
+
+impl Distance for f32 {}
+impl Distance for f64 {}
+impl Distance for u16 {}
