@@ -1,0 +1,74 @@
+"""Products on the GPU, against cuBLAS and CuPy."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Literal
+
+import cupy
+import torch
+
+import warpmat
+
+from .gpu import normal, time_ms
+from .rows import F64_ROUNDING, Case, Row, expect, expect_close, race, relative_error, verdict
+
+SQUARE_TARGETS = {256: 0.9, 512: None, 1024: 0.9, 1536: None, 2048: 2.0}
+SQUARE_TARGETS |= {3072: None, 4096: 3.0, 6144: None, 8192: 3.0}
+SHAPE_TARGETS = {(4097, 4095, 4099): 2.5, (65536, 64, 64): 0.9, (128, 128, 262144): 0.9}
+ERROR_NO_LARGER = (4096, 8192)
+
+
+def f32(
+    name: str,
+    shape: tuple[int, int, int],
+    target: float | None,
+    math: Literal["fast", "ieee"] = "fast",
+) -> Iterator[Row]:
+    m, n, k = shape
+    a, b = normal(m, k), normal(k, n)
+    ours = partial(warpmat.matmul, a, b, math=math)
+    exact = a.double() @ b.double()
+    error, peer_error = expect_close(ours(), exact, k), relative_error(a @ b, exact)
+    row = race(
+        name,
+        time_ms(ours),
+        {"cuBLAS": time_ms(lambda: a @ b)},
+        target,
+        work=(2 * m * n * k / 1e12, "TFLOP/s"),
+        note=f"error {error:.1e}; cuBLAS {peer_error:.1e}",
+    )
+    row.figures |= {"error": error, "peer_error": peer_error}
+    if m == n == k and math == "fast":
+        row.figures["side"] = n
+        if n in ERROR_NO_LARGER:
+            row.target += ", error no larger"
+            row.verdict = verdict(row.verdict == "yes" and error <= peer_error)
+    yield row
+
+
+def f64(name: str, n: int) -> Iterator[Row]:
+    a, b = normal(2, n, n, dtype=torch.float64)
+    ours = partial(warpmat.matmul, a, b)
+    expect_close(ours(), a @ b, n, F64_ROUNDING)
+    peers = {"cuBLAS": time_ms(lambda: a @ b)}
+    yield race(name, time_ms(ours), peers, 0.85, work=(2 * n**3 / 1e12, "TFLOP/s"))
+
+
+def i32(name: str, n: int, bits: int, target: float) -> Iterator[Row]:
+    limit = 1 << (bits - 1)
+    a, b = cupy.from_dlpack(torch.randint(-limit, limit, (2, n, n), device="cuda").int())
+    ours = partial(warpmat.matmul, a, b)
+    expect(torch.equal(torch.from_dlpack(ours()), torch.from_dlpack(a @ b)))
+    peers = {"CuPy": time_ms(lambda: a @ b)}
+    yield race(name, time_ms(ours), peers, target, work=(2 * n**3 / 1e12, "TOP/s"))
+
+
+def cases() -> Iterator[Case]:
+    for n, target in SQUARE_TARGETS.items():
+        yield Case.of(f"f32, {n}", f32, (n, n, n), target)
+    for shape, target in SHAPE_TARGETS.items():
+        yield Case.of("f32, {}×{}×{}".format(*shape), f32, shape, target)
+    yield Case.of("f32 ieee, 4096", f32, (4096, 4096, 4096), 0.85, "ieee")
+    yield Case.of("f64, 4096", f64, 4096)
+    yield Case.of("i32, 4096, any entries", i32, 4096, 32, 4)
+    yield Case.of("i32, 4096, entries within 8 bits", i32, 4096, 8, 15)

@@ -1,0 +1,346 @@
+//! Someone else's array, seen as a stack of matrices. All access to foreign memory is here.
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+use std::ptr::{NonNull, with_exposed_provenance_mut};
+
+use pyo3::buffer::{ElementType, PyUntypedBuffer};
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::types::PyCapsule;
+use warpmat::{
+    Batch, BatchView, BatchViewMut, Device, DeviceKind, Element, Error, Matrix, View, ViewMut,
+};
+
+use crate::dlpack;
+use crate::error::{Result, invalid};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    F32,
+    F64,
+    I32,
+    U16,
+}
+
+impl Kind {
+    fn name_and_size(self) -> (&'static str, usize) {
+        match self {
+            Self::F32 => ("f32", 4),
+            Self::F64 => ("f64", 8),
+            Self::I32 => ("i32", 4),
+            Self::U16 => ("u16", 2),
+        }
+    }
+}
+
+/// Evaluates `$body` with `$T` as the type of `$kind`, which must be a float or `$Integer`.
+macro_rules! with_type {
+    ($kind:expr, $Integer:ident as $integer:ty, $T:ident => $body:expr) => {
+        match $kind {
+            $crate::array::Kind::F32 => { type $T = f32; $body }
+            $crate::array::Kind::F64 => { type $T = f64; $body }
+            $crate::array::Kind::$Integer => { type $T = $integer; $body }
+            _ => Err($crate::array::unsupported().into()),
+        }
+    };
+    ($kind:expr, $T:ident => $body:expr) => { with_type!($kind, I32 as i32, $T => $body) };
+}
+pub(crate) use with_type;
+
+pub fn unsupported() -> PyErr {
+    PyTypeError::new_err("the array's type is not one that this operation takes")
+}
+
+/// What an exporter says of its array. Strides count elements; none means packed.
+pub struct Description {
+    pub address: usize,
+    pub gpu: Option<usize>,
+    pub kind: Option<Kind>,
+    pub shape: Vec<usize>,
+    pub strides: Option<Vec<isize>>,
+    pub is_writable: bool,
+}
+
+impl Description {
+    fn of_buffer(buffer: &PyUntypedBuffer) -> Result<Self> {
+        let size = buffer.item_size() as isize;
+        let mut axes = buffer.shape().iter().zip(buffer.strides());
+        if axes.any(|(&len, stride)| len > 1 && stride % size != 0) {
+            return invalid("the array's strides are not whole elements; pass a copy");
+        }
+        Ok(Self {
+            address: buffer.buf_ptr().expose_provenance(),
+            gpu: None,
+            kind: match ElementType::from_format(buffer.format()) {
+                ElementType::Float { bytes: 4 } => Some(Kind::F32),
+                ElementType::Float { bytes: 8 } => Some(Kind::F64),
+                ElementType::SignedInteger { bytes: 4 } => Some(Kind::I32),
+                ElementType::UnsignedInteger { bytes: 2 } => Some(Kind::U16),
+                _ => None,
+            },
+            shape: buffer.shape().to_vec(),
+            strides: Some(buffer.strides().iter().map(|bytes| bytes / size).collect()),
+            is_writable: !buffer.readonly(),
+        })
+    }
+}
+
+/// An array of two or more dimensions, from a DLPack capsule or the buffer protocol.
+pub struct Array {
+    pub kind: Kind,
+    pub gpu: Option<usize>,
+    pub count: usize,
+    pub shape: (usize, usize),
+    strides: (usize, usize),
+    address: usize,
+    /// Elements from the first to the last, both included.
+    extent: usize,
+    is_packed: bool,
+    is_writable: bool,
+    _owner: Box<dyn Send + Sync>,
+}
+
+impl FromPyObject<'_, '_> for Array {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        Ok(match object.cast::<PyCapsule>() {
+            Ok(capsule) => Self::new(dlpack::describe(&capsule)?, object.to_owned().unbind())?,
+            Err(_) => {
+                let buffer = PyUntypedBuffer::get(&object)?;
+                Self::new(Description::of_buffer(&buffer)?, buffer)?
+            }
+        })
+    }
+}
+
+impl Array {
+    fn new(given: Description, owner: impl Send + Sync + 'static) -> Result<Self> {
+        let kind = given.kind.ok_or_else(unsupported)?;
+        let [ref stack @ .., rows, cols] = given.shape[..] else {
+            return invalid("a matrix has two dimensions");
+        };
+        let is_empty = given.shape.contains(&0);
+        let (mut strides, mut packed, mut extent, mut is_packed) = ([1, cols], 1, 1, true);
+        for (depth, (axis, &len)) in given.shape.iter().enumerate().rev().enumerate() {
+            if len <= 1 || is_empty {
+                continue;
+            }
+            let stride = given.strides.as_ref().map(|all| usize::try_from(all[axis]));
+            let Ok(stride) = stride.unwrap_or(Ok(packed)) else {
+                return invalid("the array has a negative stride; pass a copy");
+            };
+            if let Some(slot) = strides.get_mut(depth) {
+                *slot = stride;
+            }
+            is_packed &= stride == packed;
+            extent += (len - 1) * stride;
+            packed = packed.saturating_mul(len);
+        }
+        let is_aligned = given.address.is_multiple_of(kind.name_and_size().1);
+        if !is_empty && (given.address == 0 || !is_aligned) {
+            return invalid("the array has no aligned memory of its own; pass a copy");
+        }
+        Ok(Self {
+            kind,
+            gpu: given.gpu,
+            count: stack.iter().product(),
+            shape: (rows, cols),
+            strides: (strides[1], strides[0]),
+            address: if is_empty { 0 } else { given.address },
+            extent: if is_empty { 0 } else { extent },
+            is_packed,
+            is_writable: given.is_writable,
+            _owner: Box::new(owner),
+        })
+    }
+
+    pub fn entries(&self) -> f64 {
+        self.count as f64 * self.shape.0 as f64 * self.shape.1 as f64
+    }
+
+    fn bytes(&self) -> Range<usize> {
+        self.address..self.address + self.extent * self.kind.name_and_size().1
+    }
+
+    /// Whether a result can go straight here while `inputs` are being read.
+    pub fn can_receive<'a>(&self, inputs: impl IntoIterator<Item = &'a Self>) -> bool {
+        let own = self.bytes();
+        let is_apart = |other: Range<usize>| other.end <= own.start || own.end <= other.start;
+        self.is_packed && inputs.into_iter().map(Self::bytes).all(is_apart)
+    }
+
+    /// Whether both are the same packed matrices.
+    pub fn is_same(&self, other: &Self) -> bool {
+        let place = |array: &Self| (array.gpu, array.bytes(), array.shape, array.is_packed);
+        self.is_packed && place(self) == place(other)
+    }
+
+    pub fn device_name(&self) -> String {
+        self.gpu.map_or("cpu".into(), |gpu| format!("gpu:{gpu}"))
+    }
+
+    /// The elements from the start of matrix `index` on.
+    fn span<T: Element>(&self, index: usize) -> warpmat::Result<*mut [T]> {
+        if T::NAME != self.kind.name_and_size().0 {
+            return Err(Error::Invalid("the arrays differ in type".into()));
+        }
+        if self.count != 1 && !self.is_packed {
+            return Err(Error::Invalid("a batch must be contiguous".into()));
+        }
+        let skipped = (index * self.shape.0 * self.shape.1).min(self.extent);
+        let first = NonNull::new(with_exposed_provenance_mut::<T>(self.address));
+        let first = first.unwrap_or(NonNull::dangling()).as_ptr();
+        let len = self.extent - skipped;
+        Ok(std::ptr::slice_from_raw_parts_mut(
+            first.wrapping_add(skipped),
+            len,
+        ))
+    }
+
+    fn span_mut<T: Element>(&mut self, index: usize) -> warpmat::Result<*mut [T]> {
+        if !(self.is_writable && self.is_packed) {
+            return Err(Error::Invalid("the output is read-only".into()));
+        }
+        self.span(index)
+    }
+
+    /// Matrix `index`. `gpu` is the array's GPU, if it is on one, with the caller's stream.
+    pub fn view<'a, T: Element>(
+        &'a self,
+        gpu: &'a Device,
+        index: usize,
+    ) -> warpmat::Result<View<'a, T>> {
+        let span = self.span::<T>(index)?;
+        // SAFETY: the owner keeps the span alive, and its library frees GPU memory in the order of
+        // the caller's stream. As in NumPy, the caller must not write an operand meanwhile.
+        unsafe {
+            match self.gpu {
+                None => View::from_slice(&*span, self.shape, self.strides),
+                Some(_) => View::from_device_ptr(gpu, span.addr() as u64, self.shape, self.strides),
+            }
+        }
+    }
+
+    /// As [`view`](Self::view), of an array that overlaps no operand.
+    pub fn view_mut<'a, T: Element>(
+        &'a mut self,
+        gpu: &'a Device,
+        index: usize,
+    ) -> warpmat::Result<ViewMut<'a, T>> {
+        let (span, shape) = (self.span_mut::<T>(index)?, self.shape);
+        // SAFETY: as in `view`; the array is writable, and callers ask `can_receive` first.
+        unsafe {
+            match self.gpu {
+                None => ViewMut::from_slice(&mut *span, shape, shape.1),
+                Some(_) => ViewMut::from_device_ptr(gpu, span.addr() as u64, shape, shape.1),
+            }
+        }
+    }
+
+    /// As [`view`](Self::view), of every matrix.
+    pub fn batch<'a, T: Element>(&'a self, gpu: &'a Device) -> warpmat::Result<BatchView<'a, T>> {
+        if self.count == 1 {
+            return Ok(self.view(gpu, 0)?.into());
+        }
+        let (span, count) = (self.span::<T>(0)?, self.count);
+        // SAFETY: as in `view`.
+        unsafe {
+            match self.gpu {
+                None => BatchView::from_slice(&*span, count, self.shape),
+                Some(_) => BatchView::from_device_ptr(gpu, span.addr() as u64, count, self.shape),
+            }
+        }
+    }
+
+    /// As [`view_mut`](Self::view_mut), of every matrix.
+    pub fn batch_mut<'a, T: Element>(
+        &'a mut self,
+        gpu: &'a Device,
+    ) -> warpmat::Result<BatchViewMut<'a, T>> {
+        let (span, count, shape) = (self.span_mut::<T>(0)?, self.count, self.shape);
+        // SAFETY: as in `view_mut`.
+        unsafe {
+            match self.gpu {
+                None => BatchViewMut::from_slice(&mut *span, count, shape),
+                Some(_) => BatchViewMut::from_device_ptr(gpu, span.addr() as u64, count, shape),
+            }
+        }
+    }
+
+    /// A copy of a host array on `device`.
+    pub fn upload<T: Element>(&self, device: &Device) -> warpmat::Result<Uploaded<T>> {
+        if self.count == 1 {
+            return Ok(Uploaded::One(self.view(device, 0)?.to(device)?));
+        }
+        let (span, (rows, cols)) = (self.span::<T>(0)?, self.shape);
+        // SAFETY: as in `view`.
+        let values = View::from_slice(unsafe { &*span }, (self.count * rows, cols), (cols, 1))?;
+        Ok(Uploaded::Many(
+            Batch::from_vec(self.count, rows, cols, values.to_vec()?)?.to(device)?,
+        ))
+    }
+
+    /// Fills a host array from `batch`.
+    pub fn download<T: Element>(&mut self, batch: Batch<T>) -> warpmat::Result<()> {
+        let cpu = Device::cpu();
+        let batch = if batch.count() == 1 {
+            batch
+        } else {
+            batch.into_device(&cpu)?
+        };
+        (0..self.count)
+            .map_while(|index| Some((index, batch.get(index)?)))
+            .try_for_each(|(index, matrix)| matrix.copy_into(self.view_mut(&cpu, index)?))
+    }
+
+    /// Lets `write` fill matrix `index` on `device`, through a copy if this array is elsewhere.
+    pub fn fill<T: Element>(
+        &mut self,
+        device: &Device,
+        index: usize,
+        write: impl FnOnce(ViewMut<T>) -> warpmat::Result<()>,
+    ) -> warpmat::Result<()> {
+        if self.is_on(device) {
+            return write(self.view_mut(device, index)?);
+        }
+        let mut result = Matrix::zeros(device, self.shape.0, self.shape.1)?;
+        write(result.view_mut())?;
+        result.view().copy_into(self.view_mut(device, index)?)
+    }
+
+    /// Lets `read` see matrix `index` on `device`, through a copy if this array is elsewhere.
+    pub fn read<T: Element, R>(
+        &self,
+        device: &Device,
+        index: usize,
+        read: impl FnOnce(View<T>) -> warpmat::Result<R>,
+    ) -> warpmat::Result<R> {
+        let view = self.view(device, index)?;
+        if self.is_on(device) {
+            read(view)
+        } else {
+            read(view.to(device)?.view())
+        }
+    }
+
+    /// Whether no copy is needed for work on `device`. Work on a GPU's array stays on that GPU.
+    pub fn is_on(&self, device: &Device) -> bool {
+        self.gpu.is_some() || device.kind() == DeviceKind::Cpu
+    }
+}
+
+pub enum Uploaded<T> {
+    One(Matrix<T>),
+    Many(Batch<T>),
+}
+
+impl<T: Element> Uploaded<T> {
+    pub fn view(&self) -> BatchView<'_, T> {
+        match self {
+            Self::One(matrix) => matrix.into(),
+            Self::Many(batch) => batch.into(),
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Runs a job: on which device, without the GIL, under Ctrl-C, and in a trace.
+
+use std::cell::RefCell;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use pyo3::prelude::*;
+use warpmat::{Device, DeviceChoice, DeviceKind};
+
+use crate::array::Array;
+use crate::error::{Result, invalid};
+
+/// A job of fewer seconds on one core is worth neither a GPU nor a thread that can be interrupted.
+const SHORT_SECONDS: f64 = 0.05;
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
+
+thread_local! {
+    /// The steps of each open `warpmat.trace`, the innermost last.
+    static TRACES: RefCell<Vec<Vec<String>>> = const { RefCell::new(Vec::new()) };
+}
+
+#[pyfunction]
+pub fn begin_trace() {
+    TRACES.with_borrow_mut(|traces| traces.push(Vec::new()));
+}
+
+#[pyfunction]
+pub fn end_trace() -> Vec<String> {
+    TRACES.with_borrow_mut(Vec::pop).unwrap_or_default()
+}
+
+/// The caller's CUDA stream, and the `device` keyword. With no stream, work goes on the default
+/// one and is waited for.
+#[derive(FromPyObject)]
+pub struct Placement(Option<usize>, Option<String>);
+
+impl Placement {
+    /// The device for a job of about `seconds` on one core, on `arrays`: their GPU if they are on
+    /// one, and else the one that the caller chose.
+    pub fn open<'a>(
+        &self,
+        arrays: impl IntoIterator<Item = &'a Array>,
+        seconds: f64,
+    ) -> Result<Device> {
+        let mut arrays = arrays.into_iter();
+        let first = arrays.next();
+        if let Some(first) = first
+            && let Some(other) = arrays.find(|other| other.gpu != first.gpu)
+        {
+            let (first, other) = (first.device_name(), other.device_name());
+            return invalid(format!(
+                "the arrays are on different devices, {first} and {other}; move one"
+            ));
+        }
+        let named = self.1.as_deref().map(str::parse).transpose()?;
+        let Some(index) = first.and_then(|array| array.gpu) else {
+            return Ok(match named.map_or_else(DeviceChoice::from_env, Ok)? {
+                DeviceChoice::Auto if seconds < SHORT_SECONDS => Device::cpu(),
+                choice => choice.open(seconds)?,
+            });
+        };
+        match self.1.as_deref().zip(named) {
+            None | Some(("gpu", _) | (_, DeviceChoice::Auto)) => {}
+            Some((_, choice)) if choice == DeviceChoice::Gpu(index) => {}
+            Some((name, _)) => {
+                return invalid(format!(
+                    "the arrays are on gpu:{index}, so the work cannot go to {name}; move them, or leave `device` out"
+                ));
+            }
+        }
+        let gpu = Device::gpu(index)?;
+        match self.0 {
+            None | Some(0) => Ok(gpu),
+            // SAFETY: it is the current stream of the arrays' library, which uses the primary
+            // context. What outlives this call is made on the default stream, by `run_at_home`.
+            #[allow(unsafe_code)]
+            Some(stream) => Ok(unsafe { gpu.on_stream(stream)? }),
+        }
+    }
+
+    /// Runs `job` for the `device` that [`open`](Self::open) gave for `array`.
+    pub fn run<R: Send>(
+        &self,
+        py: Python,
+        device: &Device,
+        is_on_gpu: bool,
+        seconds: f64,
+        job: impl FnOnce() -> warpmat::Result<R> + Send,
+    ) -> Result<R> {
+        let must_wait = is_on_gpu && self.0.is_none();
+        let is_long = !is_on_gpu && (seconds >= SHORT_SECONDS || device.kind() == DeviceKind::Sim);
+        run(py, is_long, || {
+            let result = job();
+            if must_wait {
+                device.synchronize()?;
+            }
+            result
+        })
+    }
+}
+
+/// Runs `job` without the GIL. A long one gets a thread, so that this one can watch for Ctrl-C.
+pub fn run<R: Send>(
+    py: Python,
+    is_long: bool,
+    job: impl FnOnce() -> warpmat::Result<R> + Send,
+) -> Result<R> {
+    let is_traced = TRACES.with_borrow(|traces| !traces.is_empty());
+    let job = || {
+        if is_traced {
+            warpmat::trace(job)
+        } else {
+            (job(), Vec::new())
+        }
+    };
+    let (result, steps) = py.detach(|| if is_long { watch(job) } else { Ok(job()) })?;
+    TRACES.with_borrow_mut(|traces| {
+        for trace in traces {
+            for step in &steps {
+                if !trace.contains(step) {
+                    trace.push(step.clone());
+                }
+            }
+        }
+    });
+    Ok(result?)
+}
+
+fn watch<R: Send>(job: impl FnOnce() -> R + Send) -> PyResult<R> {
+    let stop = &Arc::new(AtomicBool::new(false));
+    let (alive, ended) = mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        let worker = std::thread::Builder::new().spawn_scoped(scope, move || {
+            let _alive = alive;
+            warpmat::interruptible(stop, job)
+        })?;
+        while ended.recv_timeout(SIGNAL_INTERVAL) == Err(mpsc::RecvTimeoutError::Timeout) {
+            if let Some(Err(signal)) = Python::try_attach(|py| py.check_signals()) {
+                stop.store(true, Ordering::Relaxed);
+                return Err(signal);
+            }
+        }
+        Ok(worker
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
+}

@@ -1,0 +1,222 @@
+//! Dense operations. Each writes into `out`, or returns false if `out` has gaps or overlaps an
+//! operand.
+
+use pyo3::prelude::*;
+use warpmat::{
+    BatchProduct, BatchSandwich, BatchView, BatchViewMut, Device, Math, Scalar, Triangle, View,
+    ViewMut,
+};
+
+use crate::array::{Array, Uploaded, with_type};
+use crate::call::Placement;
+use crate::error::{Result, invalid};
+
+const MULTIPLY_ADDS_A_SECOND: f64 = 2e10;
+/// Narrow products are held back by memory: each entry costs as much as this many multiply-adds.
+const MULTIPLY_ADDS_AN_ENTRY: f64 = 20.0;
+
+#[derive(Clone, Copy)]
+enum Formula {
+    Product { tile: Option<usize> },
+    Sandwich { is_symmetric: bool },
+}
+
+/// Two factors, and the addend if there is one.
+type Operands = Vec<Array>;
+
+#[pyfunction]
+pub fn matmul(
+    py: Python,
+    operands: Operands,
+    out: Array,
+    placement: Placement,
+    math: &str,
+    tile: Option<usize>,
+) -> Result<bool> {
+    multiply(
+        py,
+        Formula::Product { tile },
+        &operands,
+        out,
+        &placement,
+        math,
+    )
+}
+
+#[pyfunction]
+pub fn sandwich(
+    py: Python,
+    operands: Operands,
+    out: Array,
+    placement: Placement,
+    math: &str,
+    is_symmetric: bool,
+) -> Result<bool> {
+    multiply(
+        py,
+        Formula::Sandwich { is_symmetric },
+        &operands,
+        out,
+        &placement,
+        math,
+    )
+}
+
+fn multiply(
+    py: Python,
+    formula: Formula,
+    operands: &[Array],
+    mut out: Array,
+    placement: &Placement,
+    math: &str,
+) -> Result<bool> {
+    let math = match math {
+        "fast" => Math::Fast,
+        "ieee" => Math::Ieee,
+        _ => return invalid(format!("math is 'fast' or 'ieee', not '{math}'")),
+    };
+    let [first, _, ..] = operands else {
+        return invalid("a product has two factors");
+    };
+    if !out.can_receive(operands) {
+        return Ok(false);
+    }
+    let (rows, inner) = (first.shape.0 as f64, first.shape.1 as f64);
+    let sums = match formula {
+        Formula::Product { .. } => out.entries(),
+        Formula::Sandwich { .. } => out.entries() + out.count as f64 * rows * inner,
+    };
+    let seconds = sums * (inner + MULTIPLY_ADDS_AN_ENTRY) / MULTIPLY_ADDS_A_SECOND;
+    // The classic kernel has no CPU path, so `auto` must try the GPU for it.
+    let needs_gpu = matches!(formula, Formula::Product { tile: Some(_) });
+    let device = placement.open(
+        operands.iter().chain([&out]),
+        if needs_gpu { f64::MAX } else { seconds },
+    )?;
+    with_type!(out.kind, T => placement.run(py, &device, out.gpu.is_some(), seconds, || {
+        formula.evaluate_arrays::<T>(math, operands, &mut out, &device)
+    }))?;
+    Ok(true)
+}
+
+impl Formula {
+    fn evaluate_arrays<T: Scalar>(
+        self,
+        math: Math,
+        operands: &[Array],
+        out: &mut Array,
+        device: &Device,
+    ) -> warpmat::Result<()> {
+        if out.is_on(device) {
+            let views = operands.iter().map(|array| array.batch::<T>(device));
+            let views: Vec<_> = views.collect::<warpmat::Result<_>>()?;
+            return self.evaluate(math, &views, out.batch_mut(device)?);
+        }
+        let copies = operands.iter().map(|array| array.upload::<T>(device));
+        let copies: Vec<_> = copies.collect::<warpmat::Result<_>>()?;
+        let views: Vec<_> = copies.iter().map(Uploaded::view).collect();
+        let mut result = warpmat::Batch::zeros(device, out.count, out.shape.0, out.shape.1)?;
+        self.evaluate(math, &views, (&mut result).into())?;
+        out.download(result)
+    }
+
+    fn evaluate<T: Scalar>(
+        self,
+        math: Math,
+        operands: &[BatchView<T>],
+        out: BatchViewMut<T>,
+    ) -> warpmat::Result<()> {
+        let (left, right, addend) = (operands[0], operands[1], operands.get(2));
+        match self {
+            Self::Product { tile } => {
+                let product = BatchProduct::new(left, right).math(math);
+                let product = tile.map_or(product, |side| product.tile(side));
+                addend.map_or(product, |&c| product.add(c)).write_to(out)
+            }
+            Self::Sandwich { is_symmetric } => {
+                let sandwich = BatchSandwich::new(left, right)
+                    .math(math)
+                    .symmetric(is_symmetric);
+                addend.map_or(sandwich, |&q| sandwich.add(q)).write_to(out)
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Movement {
+    Transpose,
+    Triangle(Triangle, isize),
+    Mirror(Triangle),
+}
+
+fn side(is_upper: bool) -> Triangle {
+    if is_upper {
+        Triangle::Upper
+    } else {
+        Triangle::Lower
+    }
+}
+
+#[pyfunction]
+pub fn transpose(
+    py: Python,
+    operands: [Array; 1],
+    out: Array,
+    placement: Placement,
+) -> Result<bool> {
+    Movement::Transpose.run(py, &operands[0], out, &placement)
+}
+
+#[pyfunction]
+pub fn triangle(
+    py: Python,
+    operands: [Array; 1],
+    out: Array,
+    placement: Placement,
+    is_upper: bool,
+    diagonal: isize,
+) -> Result<bool> {
+    Movement::Triangle(side(is_upper), diagonal).run(py, &operands[0], out, &placement)
+}
+
+#[pyfunction]
+pub fn mirror(
+    py: Python,
+    operands: [Array; 1],
+    out: Array,
+    placement: Placement,
+    is_upper: bool,
+) -> Result<bool> {
+    Movement::Mirror(side(is_upper)).run(py, &operands[0], out, &placement)
+}
+
+impl Movement {
+    fn run(self, py: Python, from: &Array, mut out: Array, placement: &Placement) -> Result<bool> {
+        // A GPU cannot repay the transfers, so this counts as no work at all.
+        let device = &placement.open([from, &out], 0.0)?;
+        let is_in_place =
+            !matches!(self, Self::Transpose) && out.is_same(from) && out.is_on(device);
+        if !(is_in_place || out.can_receive([from])) {
+            return Ok(false);
+        }
+        with_type!(out.kind, T => placement.run(py, device, out.gpu.is_some(), 0.0, || {
+            (0..out.count).try_for_each(|index| out.fill::<T>(device, index, |to| match is_in_place {
+                true => self.apply(None, to),
+                false => from.read(device, index, |from| self.apply(Some(from), to)),
+            }))
+        }))?;
+        Ok(true)
+    }
+
+    /// With no source, `out` is its own.
+    fn apply<T: Scalar>(self, from: Option<View<T>>, mut out: ViewMut<T>) -> warpmat::Result<()> {
+        match (self, from) {
+            (Self::Transpose, from) => from.map_or(Ok(()), |from| from.t().copy_into(out)),
+            (Self::Triangle(side, diagonal), Some(from)) => from.triangle_into(side, diagonal, out),
+            (Self::Triangle(side, diagonal), None) => out.keep_triangle(side, diagonal),
+            (Self::Mirror(side), Some(from)) => from.mirror_into(side, out),
+            (Self::Mirror(side), None) => out.mirror_in_place(side),
+        }
+    }
+}

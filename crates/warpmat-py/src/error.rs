@@ -1,0 +1,43 @@
+//! The library's errors as the usual Python exceptions.
+
+use pyo3::PyErr;
+use pyo3::exceptions::{
+    PyKeyboardInterrupt, PyMemoryError, PyOverflowError, PyRuntimeError, PyValueError,
+};
+use warpmat::Error;
+
+/// An exception, which `?` makes from an error of the library too.
+pub struct Raised(PyErr);
+
+pub type Result<T> = std::result::Result<T, Raised>;
+
+pub fn invalid<T>(message: impl Into<String>) -> Result<T> {
+    Err(Raised(PyValueError::new_err(message.into())))
+}
+
+impl From<Raised> for PyErr {
+    fn from(raised: Raised) -> Self {
+        raised.0
+    }
+}
+
+impl From<PyErr> for Raised {
+    fn from(exception: PyErr) -> Self {
+        Self(exception)
+    }
+}
+
+impl From<Error> for Raised {
+    fn from(error: Error) -> Self {
+        let message = error.to_string();
+        Self(match error {
+            Error::Shape(_) | Error::Invalid(_) | Error::DeviceMismatch { .. } => {
+                PyValueError::new_err(message)
+            }
+            Error::Range(_) => PyOverflowError::new_err(message),
+            Error::OutOfMemory { .. } => PyMemoryError::new_err(message),
+            Error::Interrupted => PyKeyboardInterrupt::new_err(()),
+            _ => PyRuntimeError::new_err(message),
+        })
+    }
+}

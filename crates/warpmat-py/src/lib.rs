@@ -1,0 +1,19 @@
+//! `warpmat._native`: hands arrays to the library. The Python package around it owns the public
+//! names, broadcasts shapes and allocates results.
+
+mod array;
+mod call;
+mod dense;
+mod dlpack;
+mod error;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::call::{begin_trace, end_trace};
+    #[pymodule_export]
+    use crate::dense::{matmul, mirror, sandwich, transpose, triangle};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,116 @@
+"""Gradients under PyTorch."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+
+import warpmat
+
+torch = pytest.importorskip("torch")
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def leaf(request):
+    if request.param == "cuda":
+        request.getfixturevalue("gpu")
+    torch.manual_seed(0)
+    return partial(torch.randn, dtype=torch.float64, device=request.param, requires_grad=True)
+
+
+def check_gradients(function, inputs):
+    assert torch.autograd.gradcheck(function, inputs, check_forward_ad=True)
+    assert torch.autograd.gradgradcheck(function, inputs, fast_mode=True)
+
+
+@pytest.mark.parametrize(
+    "shapes",
+    [
+        [(3, 4), (4, 2)],
+        [(3, 4), (4, 2), (2,)],
+        [(4,), (4,), ()],
+        [(4,), (2, 4, 3)],
+        [(2, 3, 4), (4, 2), (3, 1)],
+        [(2, 1, 2, 3), (2, 3, 2)],
+        [(2, 3), (3, 2), (2, 2, 2)],
+        [(2, 1, 33), (33, 1), (1,)],
+    ],
+)
+def test_matmul(leaf, shapes):
+    check_gradients(lambda a, b, c=None: warpmat.matmul(a, b, add=c), list(map(leaf, shapes)))
+
+
+@pytest.mark.parametrize("symmetric", [False, True])
+@pytest.mark.parametrize(
+    "shapes",
+    [
+        [(2, 3), (3, 3)],
+        [(2, 3), (2, 3, 3), (2, 2)],
+        [(2, 2, 3), (3, 3), (2,)],
+        [(2, 3), (3, 3), (2, 2, 2)],
+    ],
+)
+def test_sandwich(leaf, shapes, symmetric):
+    def function(t, m, q=None):
+        return warpmat.sandwich(t, m, add=q, symmetric=symmetric)
+
+    check_gradients(function, list(map(leaf, shapes)))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        warpmat.transpose,
+        partial(warpmat.triu, diagonal=1),
+        warpmat.tril,
+        warpmat.mirror,
+        partial(warpmat.mirror, lower=True),
+    ],
+)
+def test_triangles(leaf, function):
+    check_gradients(function, [leaf(2, 3, 3)])
+
+
+def test_function_transforms(leaf):
+    a, b = leaf(3, 3).detach(), leaf(3, 3).detach()
+    gradient = torch.func.grad(lambda x: warpmat.matmul(x, b).sum())(a)
+    torch.testing.assert_close(gradient, torch.ones_like(a) @ b.T)
+    _, tangent = torch.func.jvp(lambda x: warpmat.matmul(x, b), (a,), (b,))
+    torch.testing.assert_close(tangent, b @ b)
+
+
+def test_no_graph_is_cut_silently(leaf):
+    a, plain = leaf(2, 2), leaf(2, 2).detach()
+    for call in (
+        lambda: warpmat.matmul(a, plain, out=plain.clone()),
+        lambda: warpmat.matmul(plain, plain, out=a * 2),
+        lambda: warpmat.matmul(plain[0], a, out=plain[0].clone()),
+        lambda: warpmat.sandwich(plain, plain, add=a, out=plain.clone()),
+        lambda: warpmat.triu(a, out=plain.clone()),
+    ):
+        with pytest.raises(RuntimeError, match="gradient"):
+            call()
+    with torch.no_grad():
+        torch.testing.assert_close(warpmat.matmul(a, a, out=plain), a @ a)
+
+
+def test_writing_a_saved_tensor_is_noticed(leaf):
+    a, saved = leaf(2, 2), leaf(2, 2).detach()
+    loss = (a * saved).sum()
+    warpmat.triu(saved, out=saved)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+def test_parameters_lazy_negation_and_inference_mode(leaf):
+    weight = torch.nn.Parameter(leaf(2, 2).detach())
+    warpmat.matmul(weight, weight).sum().backward()
+    torch.testing.assert_close(weight.grad, torch.autograd.grad((weight @ weight).sum(), weight)[0])
+    with torch.inference_mode():
+        negated = torch.complex(weight, weight).conj().imag
+        assert torch.equal(warpmat.triu(negated, out=torch.empty_like(weight)), -weight.triu())
+
+
+def test_libraries_do_not_mix():
+    with pytest.raises(TypeError, match="two libraries, torch and numpy"):
+        warpmat.matmul(torch.ones(2, 2), np.ones((2, 2), np.float32))

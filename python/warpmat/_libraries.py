@@ -1,0 +1,236 @@
+"""What warpmat needs from an array library, for NumPy, PyTorch, CuPy and any other on CUDA."""
+
+import sys
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = Any
+"""An array of NumPy, PyTorch, CuPy or another library with DLPack; or nested lists."""
+
+Shape: TypeAlias = tuple[int, ...]
+
+_DLPACK_CUDA = (2, 13)
+_LEGACY_STREAM, _NO_ORDERING = 1, -1
+
+
+class Library:
+    """NumPy, and the base of the others."""
+
+    name = "numpy"
+    xp: Any = np
+
+    def adopt(self, x: Array) -> Array:
+        """`x` as a plain array of this library."""
+        if type(x) is not np.ndarray:
+            if isinstance(x, np.ma.MaskedArray):
+                raise TypeError("a masked array would lose its mask; pass `x.filled(0)`")
+            if is_sparse(x):
+                raise TypeError("a dense array is needed here; see `warpmat.Ell` for sparse ones")
+            is_literal = isinstance(x, list | tuple | int | float)
+            x = np.asarray(x)
+            if is_literal and x.dtype.kind in "biu":
+                x = x.astype(np.float64)
+        return x if x.dtype.isnative else x.astype(x.dtype.newbyteorder("="))
+
+    def dtype(self, name: str) -> Any:
+        return np.dtype(name)
+
+    def cast(self, x: Array, name: str) -> Array:
+        return x.astype(name, copy=False)
+
+    def cast_hint(self, name: str) -> str:
+        return f"x.astype({self.name}.{name})"
+
+    def empty(self, shape: Shape, dtype: Any, like: Array) -> Array:
+        """A new contiguous array on the device of `like`."""
+        return np.empty(shape, dtype)
+
+    def contiguous(self, x: Array) -> Array:
+        return self.xp.ascontiguousarray(x)
+
+    def to_numpy(self, x: Array) -> Array:
+        return x
+
+    def export(self, x: Array) -> object:
+        """What the native module reads: an aligned array with no negative stride."""
+        return x if x.flags.aligned and min(x.strides) >= 0 else x.copy()
+
+    def export_output(self, out: Array) -> object | None:
+        """As `export` with no copy, or None if a result cannot go straight there."""
+        if not out.flags.writeable:
+            raise ValueError("`out` is read-only")
+        return out if out.flags.c_contiguous and out.flags.aligned else None
+
+    def check_output(self, out: Array) -> None:
+        """Refuses what cannot be an `out` argument."""
+        if not isinstance(out, self.xp.ndarray) or isinstance(out, np.ma.MaskedArray):
+            raise TypeError(f"`out` must be a plain {self.name} array, not {type(out).__name__}")
+
+    def mark_written(self, out: Array) -> None:
+        """Tells the library that `out` has changed."""
+
+    def stream(self, x: Array) -> int | None:
+        """The caller's current CUDA stream, or None where it cannot be known."""
+        return None
+
+    def needs_gradient(self, arrays: Sequence[Array]) -> bool:
+        return False
+
+
+class Torch(Library):
+    name = "torch"
+
+    def __init__(self) -> None:
+        self.xp = torch = sys.modules["torch"]
+        self._to_dlpack = torch.utils.dlpack.to_dlpack
+        self._forward_ad = torch.autograd.forward_ad
+        # `torch.func` wraps tensors, and unwraps them only for an `autograd.Function`.
+        self._is_wrapped = torch._C._functorch.is_functorch_wrapped_tensor
+        # The public route builds a `Stream` object, which takes longer than a launch.
+        self._raw_stream = getattr(
+            torch._C,
+            "_cuda_getCurrentRawStream",
+            lambda gpu: torch.cuda.current_stream(gpu).cuda_stream,
+        )
+
+    def adopt(self, x: Array) -> Array:
+        if x.layout is not self.xp.strided:
+            raise TypeError("a dense tensor is needed here; pass `x.to_dense()`")
+        return x.resolve_neg() if x.is_neg() else x
+
+    def dtype(self, name: str) -> Any:
+        return getattr(self.xp, name)
+
+    def cast(self, x: Array, name: str) -> Array:
+        return x.to(self.dtype(name))
+
+    def cast_hint(self, name: str) -> str:
+        return f"x.to(torch.{name})"
+
+    def empty(self, shape: Shape, dtype: Any, like: Array) -> Array:
+        return like.new_empty(shape, dtype=dtype)
+
+    def contiguous(self, x: Array) -> Array:
+        return x.contiguous()
+
+    def to_numpy(self, x: Array) -> Array:
+        return x.numpy(force=True)
+
+    def export(self, x: Array) -> object:
+        # `__dlpack__` would order streams, and the work goes on the current one anyway.
+        return self._to_dlpack(x)
+
+    def export_output(self, out: Array) -> object | None:
+        return None if out.is_neg() else self._to_dlpack(out)
+
+    def check_output(self, out: Array) -> None:
+        self.adopt(out)
+        if self.needs_gradient([out]):
+            raise RuntimeError("`out` carries a gradient, which writing to it would cut")
+
+    def mark_written(self, out: Array) -> None:
+        if not out.is_inference():
+            self.xp.autograd.graph.increment_version(out)
+
+    def stream(self, x: Array) -> int | None:
+        return self._raw_stream(x.get_device()) if x.is_cuda else None
+
+    def needs_gradient(self, arrays: Sequence[Array]) -> bool:
+        for x in arrays:
+            if (x.requires_grad and self.xp.is_grad_enabled()) or self._is_wrapped(x):
+                return True
+        if getattr(self._forward_ad, "_current_level", 0) < 0:
+            return False
+        return any(self._forward_ad.unpack_dual(x).tangent is not None for x in arrays)
+
+
+class CuPy(Library):
+    name = "cupy"
+
+    def __init__(self) -> None:
+        self.xp = sys.modules["cupy"]
+
+    def adopt(self, x: Array) -> Array:
+        return x
+
+    def empty(self, shape: Shape, dtype: Any, like: Array) -> Array:
+        with like.device:
+            return self.xp.empty(shape, dtype)
+
+    def to_numpy(self, x: Array) -> Array:
+        return x.get()
+
+    def export(self, x: Array) -> object:
+        with x.device:
+            return (x if min(x.strides) >= 0 else x.copy()).__dlpack__(stream=_NO_ORDERING)
+
+    def export_output(self, out: Array) -> object | None:
+        return self.export(out) if out.flags.c_contiguous else None
+
+    def stream(self, x: Array) -> int | None:
+        return int(self.xp.cuda.get_current_stream(x.device.id).ptr)
+
+
+class Standard(Library):
+    """Another library on CUDA, such as JAX, through DLPack and the array API standard."""
+
+    def __init__(self, xp: Any) -> None:
+        self.xp, self.name = xp, xp.__name__
+
+    def adopt(self, x: Array) -> Array:
+        return x
+
+    def dtype(self, name: str) -> Any:
+        return self.xp.result_type(getattr(self.xp, name))
+
+    def cast(self, x: Array, name: str) -> Array:
+        return self.xp.astype(x, getattr(self.xp, name))
+
+    def empty(self, shape: Shape, dtype: Any, like: Array) -> Array:
+        return self.xp.zeros(shape, dtype=dtype, device=like.device)
+
+    def contiguous(self, x: Array) -> Array:
+        return self.xp.reshape(self.xp.reshape(x, (-1,)), x.shape)
+
+    def to_numpy(self, x: Array) -> Array:
+        return np.asarray(x)
+
+    def export(self, x: Array) -> object:
+        return x.__dlpack__(stream=_LEGACY_STREAM)
+
+    def export_output(self, out: Array) -> object | None:
+        return self.export(out)
+
+    def check_output(self, out: Array) -> None:
+        raise TypeError(f"`out` cannot be an array of {self.name}, which may be immutable")
+
+
+NUMPY = Library()
+_torch, _cupy, _standard = cache(Torch), cache(CuPy), cache(Standard)
+_KNOWN_TYPES: dict[type, Library] = {np.ndarray: NUMPY}
+
+
+def library_of(x: Array) -> Library:
+    """The library that `x` belongs to. Whatever else is on the host goes through NumPy."""
+    if library := _KNOWN_TYPES.get(type(x)):
+        return library
+    for module, base, make in (("torch", "Tensor", _torch), ("cupy", "ndarray", _cupy)):
+        if isinstance(x, getattr(sys.modules.get(module), base, ())):
+            return _KNOWN_TYPES.setdefault(type(x), make())
+    if not hasattr(x, "__dlpack_device__") or x.__dlpack_device__()[0] not in _DLPACK_CUDA:
+        return NUMPY
+    if not hasattr(x, "__array_namespace__"):
+        raise TypeError(
+            f"{type(x).__name__} has no `__array_namespace__` to make a result with; "
+            "pass `torch.from_dlpack(x)` or `cupy.from_dlpack(x)`, which copy nothing"
+        )
+    return _standard(x.__array_namespace__())
+
+
+def is_sparse(x: object) -> bool:
+    """Whether `x` is a SciPy sparse matrix or array."""
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and bool(sparse.issparse(x))

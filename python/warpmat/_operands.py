@@ -1,0 +1,107 @@
+"""From a caller's arrays to a native call: one library, one type, and somewhere for the result."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from math import prod
+from typing import Any
+
+from ._libraries import Array, Library, Shape, library_of
+
+SCALARS = ("float32", "float64", "int32")
+
+
+@cache
+def _scalar_names(library: Library) -> dict[Any, str]:
+    # Last first: where a library narrows float64 to float32, the narrower name is the true one.
+    return {library.dtype(name): name for name in reversed(SCALARS)}
+
+
+def type_name(library: Library, dtype: Any) -> str:
+    """One of `SCALARS`, or a TypeError that names the cast to make."""
+    if name := _scalar_names(library).get(dtype):
+        return name
+    given = str(dtype).removeprefix("torch.")
+    if "complex" in given:
+        advice = "pass its real and imaginary parts one at a time"
+    elif given in ("int64", "uint32", "uint64"):
+        advice = (
+            f"cast it with `{library.cast_hint('int32')}` if the values and results fit, "
+            f"or else `{library.cast_hint('float64')}`"
+        )
+    else:
+        is_whole = given.startswith(("int", "uint", "bool"))
+        is_narrow = given.startswith(("float16", "bfloat16", "float8"))
+        nearest = "int32" if is_whole else "float32" if is_narrow else "float64"
+        advice = f"cast it with `{library.cast_hint(nearest)}`"
+    raise TypeError(f"warpmat takes float32, float64 and int32, not {given}; {advice}")
+
+
+def gather(*operands: Array) -> tuple[Library, list[Array]]:
+    """The operands' library, and they themselves in one type: float64 if they differ."""
+    library = library_of(operands[0])
+    arrays = []
+    for operand in operands:
+        expect_library(library, operand)
+        arrays.append(library.adopt(operand))
+    if len({type_name(library, array.dtype) for array in arrays}) > 1:
+        arrays = [library.cast(array, "float64") for array in arrays]
+    return library, arrays
+
+
+def expect_library(library: Library, array: Array) -> None:
+    if (other := library_of(array)) is not library:
+        raise TypeError(
+            f"the arrays are of two libraries, {library.name} and {other.name}; convert one"
+        )
+
+
+def as_stack(library: Library, x: Array, batch: Shape, matrix: Shape) -> Array:
+    """`x` broadcast to one matrix that serves the whole batch, or else to a contiguous batch."""
+    if x.ndim > 2 and prod(x.shape[:-2]) != 1:
+        return library.contiguous(library.xp.broadcast_to(x, batch + matrix))
+    return x if x.shape[-2:] == matrix else library.xp.broadcast_to(x, x.shape[:-2] + matrix)
+
+
+def refuse_gradient(library: Library, arrays: Sequence[Array], what: str) -> None:
+    if library.needs_gradient(arrays):
+        raise RuntimeError(
+            f"{what} carries no gradient, and would cut the graph; "
+            "use `detach()` or `torch.no_grad()` if that is meant"
+        )
+
+
+def check_output(library: Library, out: Array, shape: Shape, dtype: Any) -> None:
+    expect_library(library, out)
+    library.check_output(out)
+    if tuple(out.shape) != shape:
+        raise ValueError(f"`out` has shape {tuple(out.shape)}, but the result has {shape}")
+    if out.dtype != dtype:
+        raise TypeError(f"`out` is {out.dtype}, but the result is {dtype}")
+
+
+def compute(
+    function: Callable[..., bool],
+    library: Library,
+    operands: Sequence[Array],
+    shape: Shape,
+    dtype: Any,
+    like: Array,
+    out: Array | None,
+    device: str | None,
+    *options: object,
+) -> Array:
+    """Calls a native function for a result in `out`, or else in a new array beside `like`."""
+    exported = [library.export(operand) for operand in operands]
+    placement = (library.stream(like), device)
+    if out is not None:
+        target = library.export_output(out)
+        if target is not None and function(exported, target, placement, *options):
+            library.mark_written(out)
+            return out
+    result = library.empty(shape, dtype, like)
+    if not function(exported, library.export_output(result), placement, *options):
+        raise RuntimeError(f"{library.name} did not give a new contiguous array")
+    if out is None:
+        return result
+    out[...] = result
+    return out

@@ -1,0 +1,173 @@
+"""A·B and T·M·Tᵀ."""
+
+from collections.abc import Callable
+from math import prod
+from typing import Literal
+
+import numpy as np
+
+from . import _native
+from ._libraries import Array, Library, Shape
+from ._operands import as_stack, check_output, compute, gather, refuse_gradient
+
+Math = Literal["fast", "ieee"]
+
+# Batches of matrices up to this size have kernels of their own.
+_LONGEST_FUSED_SIDE = 32
+
+
+def matmul(
+    a: Array,
+    b: Array,
+    *,
+    add: Array | None = None,
+    out: Array | None = None,
+    math: Math = "fast",
+    tile: int | None = None,
+    device: str | None = None,
+) -> Array:
+    """A·B, or A·B + C, with the shapes of `numpy.matmul`. int32 wraps.
+
+    Args:
+        add: C, which is broadcast against the product.
+        out: Where the result goes. It may be one of the operands.
+        math: "ieee" keeps to plain fused multiply-adds, with no tensor core.
+        tile: Runs the classic shared-memory kernel with tiles of this side, from 1 to 32.
+        device: For host arrays: "auto", "cpu", "gpu", "gpu:N" or "sim". The default is
+            `WARPMAT_DEVICE`, or else "auto". CUDA arrays stay on their GPU.
+
+    >>> warpmat.matmul([[1, 2], [3, 4]], [1, 1], add=10)
+    array([13., 17.])
+    """
+    library, arrays = gather(a, b) if add is None else gather(a, b, add)
+    a, b = arrays[:2]
+    if a.ndim == 0 or b.ndim == 0:
+        raise ValueError("matmul takes vectors, matrices and batches; use `*` for a scalar")
+    if a.shape[-1] != b.shape[-min(b.ndim, 2)]:
+        raise ValueError(
+            f"cannot multiply {tuple(a.shape)} by {tuple(b.shape)}: "
+            f"A has {a.shape[-1]} columns, but B has {b.shape[-min(b.ndim, 2)]} rows"
+        )
+    if tile is not None and not 1 <= tile <= 32:
+        raise ValueError(f"a tile's side is from 1 to 32, not {tile}")
+    if a.ndim == 1 or b.ndim == 1:
+        return _with_vectors(library, arrays, out, math=math, tile=tile, device=device)
+    add = None if add is None else arrays[2]
+    if a.ndim > 2 and out is None and _is_one_tall_product(a, b, add):
+        tall = library.xp.reshape(a, (prod(a.shape[:-1]), a.shape[-1]))
+        result = matmul(tall, b, add=add, math=math, tile=tile, device=device)
+        return library.xp.reshape(result, (*a.shape[:-1], b.shape[-1]))
+    if out is None and library.needs_gradient(arrays):
+        from ._autograd import Matmul
+
+        return Matmul.apply(a, b, add, {"math": math, "tile": tile, "device": device})
+    matrix = (a.shape[-2], b.shape[-1])
+    return _multiply(_native.matmul, library, arrays, matrix, out, device, math, tile)
+
+
+def sandwich(
+    t: Array,
+    m: Array,
+    *,
+    add: Array | None = None,
+    out: Array | None = None,
+    symmetric: bool = False,
+    math: Math = "fast",
+    device: str | None = None,
+) -> Array:
+    """T·M·Tᵀ, or that plus Q, for T of r×n and M of n×n. Any operand may be a batch.
+
+    With `symmetric`, only the upper triangles of M and Q are read, and the result is exactly
+    symmetric. The other keywords are as for `matmul`.
+
+    >>> warpmat.sandwich([[1, 1], [0, 1]], [[2, 1], [0, 3]], symmetric=True)
+    array([[7., 4.],
+           [4., 3.]])
+    """
+    library, arrays = gather(t, m) if add is None else gather(t, m, add)
+    t, m = arrays[:2]
+    if t.ndim < 2 or m.shape[-2:] != (t.shape[-1],) * 2:
+        raise ValueError(
+            "cannot form T·M·Tᵀ: T must be r×n and M n×n, "
+            f"but they are {tuple(t.shape)} and {tuple(m.shape)}"
+        )
+    if out is None and library.needs_gradient(arrays):
+        from ._autograd import Sandwich
+
+        addend = None if add is None else arrays[2]
+        return Sandwich.apply(t, m, addend, symmetric, {"math": math, "device": device})
+    matrix = (t.shape[-2],) * 2
+    return _multiply(_native.sandwich, library, arrays, matrix, out, device, math, bool(symmetric))
+
+
+def _is_one_tall_product(a: Array, b: Array, add: Array | None) -> bool:
+    """Whether the batch `a` is better taken as one matrix, as in a network's linear layer."""
+    is_shared = b.ndim == 2 and (add is None or add.ndim < 2)
+    return bool(is_shared and max(a.shape[-2], *b.shape) > _LONGEST_FUSED_SIDE)
+
+
+def _multiply(
+    function: Callable[..., bool],
+    library: Library,
+    arrays: list[Array],
+    matrix: Shape,
+    out: Array | None,
+    device: str | None,
+    *options: object,
+) -> Array:
+    """Broadcasts the operands of a product whose results have the shape `matrix`."""
+    shape, first = matrix, arrays[0]
+    if len(arrays) > 2 or first.ndim > 2 or arrays[1].ndim > 2:
+        batch = _common_batch(arrays)
+        shape = batch + matrix
+        for addend in arrays[2:]:
+            _check_addend(addend, matrix)
+        sides = [tuple(first.shape[-2:]), tuple(arrays[1].shape[-2:]), matrix]
+        arrays = [as_stack(library, x, batch, own) for x, own in zip(arrays, sides, strict=False)]
+    if out is not None:
+        refuse_gradient(library, arrays, "a call with `out`")
+        check_output(library, out, shape, first.dtype)
+    return compute(function, library, arrays, shape, first.dtype, first, out, device, *options)
+
+
+def _common_batch(arrays: list[Array]) -> Shape:
+    batches = [tuple(x.shape[:-2]) for x in arrays if x.ndim > 2]
+    if len(set(batches)) <= 1:
+        return batches[0] if batches else ()
+    try:
+        return np.broadcast_shapes(*batches)
+    except ValueError:
+        listed = " and ".join(map(str, batches))
+        raise ValueError(f"batches of {listed} do not broadcast together") from None
+
+
+def _check_addend(addend: Array, matrix: Shape) -> None:
+    sides = zip(reversed(addend.shape), reversed(matrix), strict=False)
+    if any(given not in (1, needed) for given, needed in sides):
+        raise ValueError(f"`add` has shape {tuple(addend.shape)}, but the product is {matrix}")
+
+
+def _with_vectors(
+    library: Library,
+    arrays: list[Array],
+    out: Array | None,
+    *,
+    math: Math,
+    tile: int | None,
+    device: str | None,
+) -> Array:
+    """A vector on the left is a row, and on the right a column; the result lacks that axis."""
+    a, b, *addends = arrays
+    has_rows, has_columns = a.ndim > 1, b.ndim > 1
+    restore = (..., slice(None) if has_rows else None, slice(None) if has_columns else None)
+    drop = (..., slice(None) if has_rows else 0, slice(None) if has_columns else 0)
+    a, b = a if has_rows else a[None], b if has_columns else b[:, None]
+    add = next((x[restore] if x.ndim else x for x in addends), None)
+    target = None
+    if out is not None:
+        batch = _common_batch([a, b] if add is None else [a, b, add])
+        sides = (a.shape[-2],) * has_rows + (b.shape[-1],) * has_columns
+        check_output(library, out, batch + sides, a.dtype)
+        target = out[restore]
+    result = matmul(a, b, add=add, out=target, math=math, tile=tile, device=device)
+    return result[drop][()] if out is None else out
