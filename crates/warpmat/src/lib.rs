@@ -28,6 +28,8 @@ mod dense;
 mod device;
 mod element;
 mod error;
+mod grid;
+mod sparse;
 
 pub use dense::{
     Batch, BatchProduct, BatchSandwich, BatchView, BatchViewMut, Kernel, KernelCall, Math, Matrix,
@@ -39,3 +41,5 @@ pub use device::{
 };
 pub use element::{Distance, Element, Scalar};
 pub use error::{Error, Findings, Result};
+pub use grid::{Cell, Costs, Grid, Planner, Point, Route};
+pub use sparse::{Classic, Csr, Ell};

@@ -1,8 +1,8 @@
 use std::fmt;
 
 use super::{View, ViewMut};
+use crate::device::Buffer;
 use crate::device::host::memory;
-use crate::device::{Buffer, Region};
 use crate::error::Dims;
 use crate::{Device, Element, Error, Result};
 
@@ -151,6 +151,11 @@ impl<T: Element> Matrix<T> {
         }
     }
 
+    /// A matrix of one row, cut into `rows` packed ones.
+    pub(crate) fn folded(self, rows: usize, cols: usize) -> Self {
+        Self::packed(self.buffer, rows, cols)
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.rows
@@ -217,10 +222,6 @@ impl<T: Element> Matrix<T> {
     /// A view through which the whole matrix can be written.
     pub fn view_mut(&mut self) -> ViewMut<'_, T> {
         ViewMut::of_buffer(&mut self.buffer, (self.rows, self.cols), self.row_stride)
-    }
-
-    pub(crate) fn region(&self) -> Region {
-        self.view().region()
     }
 }
 

@@ -227,6 +227,20 @@ impl<'a, T: Element> ViewMut<'a, T> {
         });
     }
 
+    /// Each row of a view on the CPU that is not empty.
+    pub(crate) fn into_rows(self) -> impl Iterator<Item = &'a mut [T]> {
+        let Self {
+            rows,
+            cols,
+            row_stride,
+            ..
+        } = self;
+        self.host
+            .chunks_mut(row_stride)
+            .take(rows)
+            .map(move |row| &mut row[..cols])
+    }
+
     pub(crate) fn clear(self) -> Result<()> {
         if self.device.is_cpu() || self.is_empty() {
             self.for_each_row(|_, row| row.fill(T::ZERO));

@@ -36,13 +36,12 @@ pub fn compile(nvrtc: &Nvrtc, program: &Program, target: Target) -> Result<Image
         Target::Cubin(capability) => format!("--gpu-architecture=sm_{capability}"),
         Target::Ptx(capability) => format!("--gpu-architecture=compute_{capability}"),
     });
-    options.extend(program.options().map(str::to_owned));
 
     let version = nvrtc.to_string();
     let texts = program.files().map(|(_, text)| text);
     let parts = [
         &version,
-        program.name(),
+        program.key(),
         program.exported().unwrap_or_default(),
     ];
     let key = cache::key(

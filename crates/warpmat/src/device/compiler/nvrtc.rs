@@ -130,7 +130,12 @@ impl Nvrtc {
         ) -> c_int;
         type Destroy = unsafe extern "C" fn(*mut Handle) -> c_int;
         let names = CStrings::new(program.files().map(|(name, _)| name))?;
-        let texts = CStrings::new(program.files().map(|(_, text)| text))?;
+        let (own, headers) = (program.specialised_text(), program.files().skip(1));
+        let texts = CStrings::new(
+            [own.as_str()]
+                .into_iter()
+                .chain(headers.map(|(_, text)| text)),
+        )?;
         let (names, texts) = (&names.pointers, &texts.pointers);
         let mut handle = std::ptr::null_mut();
         // SAFETY: the signatures are those of nvrtc.h; the strings outlive the calls, both lists

@@ -22,7 +22,7 @@ pub(crate) use source;
 static PRELUDE: Source = source!("prelude.cuh");
 
 pub(crate) struct Program {
-    /// The file's name and then each `-D` option, on a line each: unique to this specialisation.
+    /// The file's name and then each `#define`, on a line each: unique to this specialisation.
     key: String,
     text: Cow<'static, str>,
     headers: &'static [&'static Source],
@@ -68,7 +68,7 @@ impl Program {
 
     pub fn define(mut self, name: &str, value: impl Display) -> Self {
         // Writing to a string cannot fail.
-        let _ = write!(self.key, "\n-D{name}={value}");
+        let _ = write!(self.key, "\n#define {name} {value}");
         self
     }
 
@@ -80,8 +80,10 @@ impl Program {
         self.key.split('\n').next().unwrap_or_default()
     }
 
-    pub fn options(&self) -> impl Iterator<Item = &str> {
-        self.key.split('\n').skip(1)
+    /// The text with its definitions in front. As `-D` options they would also reach NVRTC's
+    /// built-in header, which has its own use for names like `T`.
+    pub fn specialised_text(&self) -> String {
+        format!("{}\n#line 1\n{}", &self.key[self.name().len()..], self.text)
     }
 
     pub fn exported(&self) -> Option<&str> {

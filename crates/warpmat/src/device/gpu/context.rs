@@ -16,8 +16,8 @@ use crate::device::{DeviceKind, Launch, Program, lock};
 use crate::{Error, Result};
 
 const OLDEST_CAPABILITY: u32 = 75;
-/// Freed memory up to this much stays in the pool, so that scratch costs no call to the system.
-const POOL_KEEPS_BYTES: u64 = 2 << 30;
+/// The share of a GPU's memory that serves as scratch is one in this many.
+const SCRATCH_SHARE: usize = 16;
 
 static CONTEXTS: Mutex<Vec<&'static Context>> = Mutex::new(Vec::new());
 
@@ -78,12 +78,16 @@ impl Context {
 
     fn create(index: usize) -> Result<Self> {
         let nvrtc = Nvrtc::get(Some(driver::version()?.0))?;
-        let (mut device, mut name) = (0, [0u8; 256]);
+        let (mut device, mut name, mut memory) = (0, [0u8; 256], 0);
         // SAFETY: the pointers are to live locals, and the name's last byte stays a NUL.
         unsafe {
             check(
                 sys::cuDeviceGet(&mut device, index as i32),
                 "opening the GPU",
+            )?;
+            check(
+                sys::cuDeviceTotalMem_v2(&mut memory, device),
+                "measuring the GPU",
             )?;
             check(
                 sys::cuDeviceGetName(name.as_mut_ptr().cast(), 255, device),
@@ -113,9 +117,7 @@ impl Context {
             index,
             name,
             multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
-            shared_memory: attribute(
-                Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
-            )?,
+            scratch_bytes: memory / SCRATCH_SHARE,
             kernels: Kernels::from_env(capability == 90)?,
         };
         let mut context = Self {
@@ -135,7 +137,7 @@ impl Context {
         )?;
         if attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0 {
             let _current = context.enter()?;
-            context.pool = create_pool(device)?;
+            context.pool = create_pool(device, context.properties.scratch_bytes as u64)?;
         }
         Ok(context)
     }
@@ -205,9 +207,9 @@ impl Context {
     }
 }
 
-fn create_pool(device: sys::CUdevice) -> Result<sys::CUmemoryPool> {
+/// Up to `keep` freed bytes stay in the pool, so that scratch costs no call to the system.
+fn create_pool(device: sys::CUdevice, mut keep: u64) -> Result<sys::CUmemoryPool> {
     let mut pool = null_mut();
-    let mut keep = POOL_KEEPS_BYTES;
     // SAFETY: the description is zeroed as CUDA asks, and its enums that have no zero are set
     // before it is read; the threshold's type is a 64-bit integer.
     unsafe {

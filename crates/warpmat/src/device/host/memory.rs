@@ -7,18 +7,33 @@ use crate::{Error, Result};
 /// Smaller allocations are not worth reading the system's tables for.
 const CHECKED_BYTES: u128 = 256 << 20;
 
-pub fn zeroed<T: Pod>(len: usize) -> Result<Vec<T>> {
-    let bytes = len as u128 * size_of::<T>() as u128;
-    let refusal = || Error::OutOfMemory {
+fn refusal(bytes: u128) -> Error {
+    Error::OutOfMemory {
         device: "cpu".into(),
         bytes,
-    };
-    if bytes >= CHECKED_BYTES && available().is_some_and(|free| bytes > free.into()) {
-        return Err(refusal());
     }
-    let mut values = bytemuck::try_zeroed_vec(len).map_err(|()| refusal())?;
+}
+
+/// Refuses `bytes` if they would not fit.
+pub fn check(bytes: u128) -> Result<()> {
+    if bytes >= CHECKED_BYTES && available().is_some_and(|free| bytes > free.into()) {
+        return Err(refusal(bytes));
+    }
+    Ok(())
+}
+
+pub fn zeroed<T: Pod>(len: usize) -> Result<Vec<T>> {
+    let bytes = len as u128 * size_of::<T>() as u128;
+    check(bytes)?;
+    let mut values = bytemuck::try_zeroed_vec(len).map_err(|()| refusal(bytes))?;
     prefer_huge_pages(bytemuck::cast_slice_mut(&mut values));
     Ok(values)
+}
+
+pub fn copied<T: Pod>(values: &[T]) -> Result<Vec<T>> {
+    let mut copy = zeroed(values.len())?;
+    copy.copy_from_slice(values);
+    Ok(copy)
 }
 
 pub fn filled<T: Pod>(len: usize, value: T) -> Result<Vec<T>> {

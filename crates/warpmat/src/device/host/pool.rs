@@ -65,3 +65,27 @@ pub fn for_each_chunk<T: Send>(
         data.chunks_mut(chunk_len).enumerate().for_each(call);
     }
 }
+
+/// Calls `job` on each item, in parallel if `steps` in all are many, until one fails.
+pub fn try_for_each<I: Send>(
+    items: Vec<I>,
+    steps: usize,
+    job: impl Fn(I) -> crate::Result<()> + Sync,
+) -> crate::Result<()> {
+    if is_worth_threads(steps) && items.len() > 1 {
+        in_pool(|| items.into_par_iter().try_for_each(&job))
+    } else {
+        items.into_iter().try_for_each(job)
+    }
+}
+
+/// Cuts `data` into runs of these lengths, for threads to fill.
+pub fn split_runs<T>(
+    mut data: &mut [T],
+    lengths: impl IntoIterator<Item = usize>,
+) -> Vec<&mut [T]> {
+    lengths
+        .into_iter()
+        .map(|len| data.split_off_mut(..len).unwrap_or_default())
+        .collect()
+}

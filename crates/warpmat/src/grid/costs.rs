@@ -1,0 +1,157 @@
+use crate::{Error, Result};
+
+/// What a step between free neighbours costs.
+///
+/// A step is *near* when one of its destination's four straight neighbours is an obstacle, so
+/// distances need not be symmetric. Beyond the map's edge there is no obstacle.
+///
+/// # Examples
+///
+/// ```
+/// use warpmat::Costs;
+///
+/// // In metres on a 5 cm grid, and three times as dear along walls.
+/// let costs = Costs::octile().near_straight(3.0).near_diagonal(4.25).unit(0.05);
+/// ```
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[must_use]
+pub struct Costs {
+    straight: f64,
+    diagonal: Option<f64>,
+    near_straight: Option<f64>,
+    near_diagonal: Option<f64>,
+    cuts_corners: bool,
+    unit: f64,
+}
+
+impl Costs {
+    /// 1 straight, and √2 diagonally if both cells beside the step are free.
+    pub const fn octile() -> Self {
+        Self::manhattan().diagonal(std::f64::consts::SQRT_2)
+    }
+
+    /// 1 straight, and no diagonal steps.
+    pub const fn manhattan() -> Self {
+        Self {
+            straight: 1.0,
+            diagonal: None,
+            near_straight: None,
+            near_diagonal: None,
+            cuts_corners: false,
+            unit: 1.0,
+        }
+    }
+
+    /// 2 straight and 3 diagonally, or 20 and 200 near an obstacle. Steps may pass corners.
+    pub const fn clearance() -> Self {
+        Self::manhattan()
+            .straight(2.0)
+            .diagonal(3.0)
+            .near_straight(20.0)
+            .near_diagonal(200.0)
+            .cut_corners(true)
+    }
+
+    /// Sets the cost of a straight step.
+    pub const fn straight(self, cost: f64) -> Self {
+        Self {
+            straight: cost,
+            ..self
+        }
+    }
+
+    /// Allows diagonal steps, at this cost.
+    pub const fn diagonal(self, cost: f64) -> Self {
+        Self {
+            diagonal: Some(cost),
+            ..self
+        }
+    }
+
+    /// Sets the cost of a near straight step, which otherwise follows the plain one.
+    pub const fn near_straight(self, cost: f64) -> Self {
+        Self {
+            near_straight: Some(cost),
+            ..self
+        }
+    }
+
+    /// Sets the cost of a near diagonal step, which otherwise follows the plain one.
+    pub const fn near_diagonal(self, cost: f64) -> Self {
+        Self {
+            near_diagonal: Some(cost),
+            ..self
+        }
+    }
+
+    /// Sets whether a diagonal step may have obstacles beside it.
+    pub const fn cut_corners(self, is_allowed: bool) -> Self {
+        Self {
+            cuts_corners: is_allowed,
+            ..self
+        }
+    }
+
+    /// Multiplies every cost, such as by a map's metres per cell.
+    pub const fn unit(self, unit: f64) -> Self {
+        Self { unit, ..self }
+    }
+
+    pub(super) fn resolve(&self) -> Result<Model> {
+        if self.diagonal.is_none() && self.near_diagonal.is_some() {
+            return Err(Error::Invalid(
+                "a near-diagonal cost needs diagonal steps; give a diagonal cost too".into(),
+            ));
+        }
+        let near_straight = self.near_straight.unwrap_or(self.straight);
+        let (diagonal, near_diagonal) = match self.diagonal {
+            Some(diagonal) => (diagonal, self.near_diagonal.unwrap_or(diagonal)),
+            None => (self.straight, near_straight),
+        };
+        let costs = [self.straight, diagonal, near_straight, near_diagonal];
+        for (cost, name) in
+            costs
+                .into_iter()
+                .zip(["straight", "diagonal", "near-straight", "near-diagonal"])
+        {
+            // The upper limit keeps the longest route on the largest map finite.
+            if !(cost > 0.0 && (f64::MIN_POSITIVE..1e290).contains(&(cost * self.unit))) {
+                let unit = if self.unit == 1.0 {
+                    String::new()
+                } else {
+                    format!(" times a unit of {}", self.unit)
+                };
+                return Err(Error::Invalid(format!(
+                    "the {name} cost must be positive and below 1e290, not {cost:?}{unit}"
+                )));
+            }
+        }
+        let costs = costs.map(|cost| cost * self.unit);
+        Ok(Model {
+            costs,
+            has_diagonals: self.diagonal.is_some(),
+            cuts_corners: self.cuts_corners,
+        })
+    }
+}
+
+impl Default for Costs {
+    fn default() -> Self {
+        Self::octile()
+    }
+}
+
+/// Costs that have been checked, and multiplied by their unit.
+#[derive(Clone, Copy)]
+pub(super) struct Model {
+    /// By a step's class: 1 if it is diagonal, plus 2 if it is near.
+    pub costs: [f64; 4],
+    pub has_diagonals: bool,
+    pub cuts_corners: bool,
+}
+
+impl Model {
+    pub fn is_whole(&self) -> bool {
+        self.costs.iter().all(|cost| cost.fract() == 0.0)
+    }
+}

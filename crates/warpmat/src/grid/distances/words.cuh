@@ -1,0 +1,24 @@
+// Word is what distances are summed in: u32 in fixed point, or double.
+#pragma once
+#include "graph.cuh"
+
+// No route. Two of these can be added.
+INLINE Word no_route() { return sizeof(Word) == 4 ? Word(0x7fffffff) : Word(__longlong_as_double(0x7ffll << 52)); }
+
+// An atomic minimum that returns the old value. Doubles that are not negative order as their bits.
+INLINE u32 lower(u32 *word, u32 value) { return atomicMin(word, value); }
+
+INLINE double lower(double *word, double value) {
+    return __longlong_as_double(atomicMin(reinterpret_cast<u64 *>(word), (u64)__double_as_longlong(value)));
+}
+
+// For a word that other threads may be lowering.
+INLINE Word peek(const Word *word) { return *(const volatile Word *)word; }
+
+INLINE Word warp_least(Word value) {
+#if __CUDA_ARCH__ >= 800
+    if constexpr (sizeof(Word) == 4) return __reduce_min_sync(ALL_LANES, (u32)value);
+#endif
+    UNROLL for (int step = 1; step < 32; step *= 2) value = smaller(value, __shfl_xor_sync(ALL_LANES, value, step));
+    return value;
+}

@@ -1,0 +1,185 @@
+use std::fmt;
+
+use crate::{Error, Result};
+
+/// Coordinates, and the gaps between a cell and its neighbours, must fit in 16 bits.
+const LONGEST_SIDE: usize = 16384;
+/// A cell at exactly a radius is within it, however the radius was rounded.
+pub(super) const RADIUS_SLACK: f64 = 1e-9;
+
+/// What a cell of a map holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[allow(clippy::exhaustive_enums)]
+pub enum Cell {
+    /// Can be stepped on.
+    Free,
+    /// Cannot be stepped on.
+    Obstacle,
+    /// Never observed. It counts as an obstacle, unless [`Grid::with_unknown_free`] frees it.
+    Unknown,
+}
+
+/// A cell's column and row, from the top left. It prints as `x,y`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[allow(clippy::exhaustive_structs)]
+pub struct Point {
+    /// The column.
+    pub x: usize,
+    /// The row.
+    pub y: usize,
+}
+
+impl Point {
+    /// The cell in column `x` of row `y`.
+    pub const fn new(x: usize, y: usize) -> Self {
+        Self { x, y }
+    }
+}
+
+impl fmt::Display for Point {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{},{}", self.x, self.y)
+    }
+}
+
+/// An obstacle map. A [`Planner`](super::Planner) answers questions about it.
+///
+/// # Examples
+///
+/// ```
+/// use warpmat::Cell::{Free, Obstacle};
+/// use warpmat::{Grid, Point};
+///
+/// let grid = Grid::new(4, 1, vec![Obstacle, Free, Free, Free])?.inflated(1.0)?;
+/// assert_eq!(grid.free_points(), [Point::new(2, 0), Point::new(3, 0)]);
+/// assert_eq!(grid.nearest_free(0, 0, 2.0), Some(Point::new(2, 0)));
+/// # Ok::<(), warpmat::Error>(())
+/// ```
+#[derive(Clone, PartialEq, Eq)]
+pub struct Grid {
+    pub(super) width: usize,
+    pub(super) height: usize,
+    pub(super) cells: Vec<Cell>,
+}
+
+impl Grid {
+    /// A map whose `cells` run row by row from the top left.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] unless there are `width * height` cells, and at most 16,384 on a side.
+    pub fn new(width: usize, height: usize, cells: Vec<Cell>) -> Result<Self> {
+        if width.max(height) > LONGEST_SIDE {
+            return Err(Error::Shape(format!(
+                "the map is {width} wide and {height} high, and a side may be at most {LONGEST_SIDE}; crop it or scale it down"
+            )));
+        }
+        if width * height != cells.len() {
+            return Err(Error::Shape(format!(
+                "{} cells do not fill a map {width} wide and {height} high",
+                cells.len()
+            )));
+        }
+        Ok(Self {
+            width,
+            height,
+            cells,
+        })
+    }
+
+    /// The number of columns.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// The number of rows.
+    pub fn height(&self) -> usize {
+        self.height
+    }
+
+    /// Every cell, row by row.
+    pub fn cells(&self) -> &[Cell] {
+        &self.cells
+    }
+
+    /// What `point` holds, if it is on the map.
+    pub fn get(&self, point: Point) -> Option<Cell> {
+        (point.x < self.width && point.y < self.height)
+            .then(|| self.cells[point.y * self.width + point.x])
+    }
+
+    /// How many cells hold `kind`.
+    pub fn count(&self, kind: Cell) -> usize {
+        self.cells.iter().filter(|&&cell| cell == kind).count()
+    }
+
+    /// The free cells row by row: the order of an all-pairs table.
+    pub fn free_points(&self) -> Vec<Point> {
+        let free = (0..self.cells.len()).filter(|&number| self.cells[number] == Cell::Free);
+        free.map(|number| Point::new(number % self.width, number / self.width))
+            .collect()
+    }
+
+    /// The same map with its unknown cells free.
+    #[must_use]
+    pub fn with_unknown_free(&self) -> Self {
+        let freed = |&cell: &Cell| {
+            if cell == Cell::Unknown {
+                Cell::Free
+            } else {
+                cell
+            }
+        };
+        Self {
+            cells: self.cells.iter().map(freed).collect(),
+            ..*self
+        }
+    }
+
+    /// The free cell nearest to `(x, y)`, which may be off the map, if one is within `radius`
+    /// cells. Of several as near, the first in row order.
+    pub fn nearest_free(&self, x: i64, y: i64, radius: f64) -> Option<Point> {
+        let (x, y, limit) = (x as f64, y as f64, radius + RADIUS_SLACK);
+        let distance = |point: &Point| (point.x as f64 - x).powi(2) + (point.y as f64 - y).powi(2);
+        // Searching ever wider costs little more than the last search alone.
+        let mut reach = 1f64;
+        loop {
+            let within = reach.min(limit);
+            let span = |centre: f64, len: usize| {
+                (centre - within).ceil() as usize..((centre + within + 1.0) as usize).min(len)
+            };
+            let nearest = span(y, self.height)
+                .flat_map(|row| span(x, self.width).map(move |col| Point::new(col, row)))
+                .filter(|point| {
+                    self.get(*point) == Some(Cell::Free)
+                        && distance(point).sqrt() <= limit.min(reach)
+                })
+                .min_by(|a, b| distance(a).total_cmp(&distance(b)));
+            let has_seen_all = reach > x.abs() + y.abs() + (self.width + self.height) as f64;
+            if nearest.is_some() || reach >= limit || has_seen_all {
+                return nearest.filter(|_| limit >= 0.0);
+            }
+            reach *= 2.0;
+        }
+    }
+}
+
+impl fmt::Debug for Grid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const SHOWN: usize = 4096;
+        write!(f, "Grid {} wide and {} high", self.width, self.height)?;
+        let letter = |cell: &Cell| match cell {
+            Cell::Free => '.',
+            Cell::Obstacle => '@',
+            Cell::Unknown => '?',
+        };
+        let shown = if self.cells.len() <= SHOWN {
+            &self.cells[..]
+        } else {
+            &[]
+        };
+        shown
+            .chunks(self.width.max(1))
+            .try_for_each(|row| write!(f, "\n{}", row.iter().map(letter).collect::<String>()))
+    }
+}

@@ -1,0 +1,114 @@
+// Compressed rows to slices: measure each slice, scan the counts, and fill it. A warp takes a slice,
+// and a lane a row. Rows that are not IS_SORTED are sorted on the way.
+#include "ell.cuh"
+
+enum Tally { SLICE_ENTRIES, LONG_ROW_COUNT, LONG_ENTRIES, CHUNK_COUNT, TALLIES };
+
+// What the host needs to allocate the arrays.
+struct Summary {
+    u64 totals[TALLIES], widest_span, longest_short, longest_long;
+};
+
+struct Row {
+    i64 index;
+    const Entry *entries;
+    u32 length, tallies[TALLIES];
+
+    METHOD Row(const i64 *offsets, const Entry *all, i64 rows, u32 longest) : index(thread_index()) {
+        i64 start = index < rows ? offsets[index] : 0;
+        entries = all + start;
+        length = index < rows ? offsets[index + 1] - start : 0;
+        bool is_long = length > longest;
+        tallies[SLICE_ENTRIES] = is_long ? 0 : length;
+        tallies[LONG_ROW_COUNT] = is_long;
+        tallies[LONG_ENTRIES] = is_long ? length : 0;
+        tallies[CHUNK_COUNT] = ceil_div(tallies[LONG_ENTRIES], CHUNK);
+    }
+};
+
+INLINE void raise_to(u64 *record, u32 value) {
+    value = warp_max(value);
+    if (lane_index() == 0 && value > *(volatile u64 *)record) atomicMax(record, (u64)value);
+}
+
+KERNEL __launch_bounds__(256)
+    measure_slices(const i64 *offsets, const Entry *entries, i64 rows, u32 longest, u32 *counts, u32 *bases, Summary *summary) {
+    i64 slice = warp_index(), slices = ceil_div(rows, 32);
+    if (slice >= slices) return;
+    Row row(offsets, entries, rows, longest);
+    u32 length = row.tallies[SLICE_ENTRIES], lowest = ~0u, highest = 0;
+    for (u32 i = 0; i < length; i += IS_SORTED ? max(length - 1, 1) : 1) {
+        lowest = min(lowest, row.entries[i].col);
+        highest = max(highest, row.entries[i].col);
+    }
+    highest = warp_max(highest);
+    lowest = min(~warp_max(~lowest), highest);
+    if (lane_index() == 0) bases[slice] = lowest;
+    UNROLL for (int tally = 0; tally < TALLIES; tally++) {
+        u32 sum = warp_running_sum(row.tallies[tally]);
+        if (lane_index() == 31) counts[tally * slices + slice] = sum;
+    }
+    // Past 16 bits the span no longer matters, and the record need not move again.
+    raise_to(&summary->widest_span, min(highest - lowest, 1u << 16));
+    raise_to(&summary->longest_short, length);
+    raise_to(&summary->longest_long, row.tallies[LONG_ENTRIES]);
+}
+
+KERNEL collect_totals(const u64 *sums, i64 slices, Summary *summary) {
+    summary->totals[threadIdx.x] = sums[threadIdx.x * (slices + 1) + slices];
+}
+
+constexpr int FILL_THREADS = 64;
+
+// order[rank] = the entry of that rank, by counting smaller columns, which are all different.
+// Both arrays are this thread's, with its elements FILL_THREADS apart.
+INLINE void sort_row(const Entry *entries, u32 length, u32 *cols, u8 *order) {
+    constexpr int AT_ONCE = 8;
+    for (u32 i = 0; i < length; i++) cols[i * FILL_THREADS] = entries[i].col;
+    for (u32 first = 0; first < length; first += AT_ONCE) {
+        u32 own[AT_ONCE], ranks[AT_ONCE] = {};
+        UNROLL for (int i = 0; i < AT_ONCE; i++) own[i] = cols[min(first + i, length - 1) * FILL_THREADS];
+        for (u32 other = 0; other < length; other++) {
+            u32 col = cols[other * FILL_THREADS];
+            UNROLL for (int i = 0; i < AT_ONCE; i++) ranks[i] += col < own[i];
+        }
+        UNROLL for (int i = 0; i < AT_ONCE; i++) {
+            if (first + i < length) order[ranks[i] * FILL_THREADS] = first + i;
+        }
+    }
+}
+
+KERNEL __launch_bounds__(FILL_THREADS)
+    fill_slices(const i64 *offsets, const Entry *entries, u32 longest, u32 longest_short, const i64 *sums, Ell ell) {
+    extern __shared__ u32 sorting[];
+    i64 slice = warp_index(), slices = ceil_div(ell.rows, 32);
+    if (slice >= slices) return;
+    Row row(offsets, entries, ell.rows, longest);
+    i64 firsts[TALLIES];
+    UNROLL for (int tally = 0; tally < TALLIES; tally++) {
+        firsts[tally] = sums[tally * (slices + 1) + slice] + warp_running_sum(row.tallies[tally]) - row.tallies[tally];
+    }
+    if (row.index < ell.rows) ell.lengths[row.index] = row.tallies[LONG_ROW_COUNT] ? LONG : row.length;
+    if (lane_index() == 0) ell.slice_starts[slice + 1] = sums[slice + 1];
+    if (row.tallies[LONG_ROW_COUNT]) {
+        ell.long_rows[firsts[LONG_ROW_COUNT]] = {firsts[LONG_ENTRIES], firsts[CHUNK_COUNT], (u32)row.index, row.length};
+        for (u32 i = 0; i < row.tallies[CHUNK_COUNT]; i++) ell.chunk_owners[firsts[CHUNK_COUNT] + i] = firsts[LONG_ROW_COUNT];
+    }
+
+    u32 length = row.tallies[SLICE_ENTRIES], steps = warp_max(length), base = ell.slice_bases[slice];
+    u8 *order = reinterpret_cast<u8 *>(sorting + longest_short * FILL_THREADS) + threadIdx.x;
+    if (!IS_SORTED) sort_row(row.entries, length, sorting + threadIdx.x, order);
+    constexpr int AT_ONCE = 4;
+    i64 start = sums[slice];
+    Places places;
+    for (u32 first = 0; first < steps; first += AT_ONCE) {
+        Entry fetched[AT_ONCE];
+        UNROLL for (int i = 0; i < AT_ONCE; i++) {
+            if (first + i < length) fetched[i] = row.entries[IS_SORTED ? first + i : order[(first + i) * FILL_THREADS]];
+        }
+        UNROLL for (int i = 0; i < AT_ONCE; i++) {
+            i64 place = start + places.take(first + i < length);
+            if (first + i < length) ell.offsets[place] = fetched[i].col - base, ell.values[place] = fetched[i].value;
+        }
+    }
+}

@@ -1,0 +1,116 @@
+use bytemuck::{Pod, Zeroable};
+
+use super::{Pick, Picks};
+use crate::dense::strided::STRIDED;
+use crate::device::{Buffer, Program, Source, source, tune};
+use crate::sparse::Ell;
+use crate::sparse::build::gpu::{Compressed, arrange, scan};
+use crate::sparse::storage::{self, ELL};
+use crate::{Device, Result, Scalar, ViewMut};
+
+static COLUMNS: Source = source!("columns.cu", STRIDED, ELL);
+
+/// The twin of `Picks` in `columns.cu`.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+struct DevicePicks {
+    address: u64,
+    count: usize,
+    lowest: u32,
+    highest: u32,
+}
+
+/// A single pick is all in the kernel's argument, which saves waiting for an upload.
+fn upload(device: &Device, picks: Picks) -> Result<(DevicePicks, Buffer<Pick>)> {
+    let picks = picks.unwrap_or_default();
+    let list = Buffer::from_slice(device, if picks.len() > 1 { picks } else { &[] })?;
+    let (lowest, highest) = picks
+        .first()
+        .zip(picks.last())
+        .map_or((1, 0), |(first, last)| (first.col, last.col));
+    Ok((
+        DevicePicks {
+            address: list.address(),
+            count: picks.len(),
+            lowest,
+            highest,
+        },
+        list,
+    ))
+}
+
+fn program<T: Scalar>(is_narrow: bool, is_picked: bool) -> Program {
+    storage::program::<T>(&COLUMNS, is_narrow).define("IS_PICKED", is_picked)
+}
+
+pub fn spread<T: Scalar>(ell: &Ell<T>, picks: Picks, mut out: ViewMut<T>) -> Result<()> {
+    let (on_device, _list) = upload(out.device, picks)?;
+    out.reborrow().clear()?;
+    program::<T>(ell.storage.is_narrow(), picks.is_some())
+        .kernel_for_each("spread_columns", ell.storage.threads())
+        .run(
+            out.device,
+            &[&ell.storage.arrays(), &on_device, &out.strided()],
+        )
+}
+
+pub fn regroup<T: Scalar>(ell: &Ell<T>, picks: Picks) -> Result<Ell<T>> {
+    let (device, arrays, threads) = (ell.device(), ell.storage.arrays(), ell.storage.threads());
+    let (rows, cols) = picks.map_or((ell.cols, ell.rows), |picks| (ell.rows, picks.len()));
+    let (on_device, _list) = upload(device, picks)?;
+    let program = program::<T>(ell.storage.is_narrow(), picks.is_some());
+    let counts = Buffer::<u32>::zeroed(device, rows)?;
+    program
+        .kernel_for_each("count_regrouped", threads)
+        .run(device, &[&arrays, &on_device, &counts.address()])?;
+
+    // Each row's cursor starts one place on, so that where it ends is the next row's offset.
+    let offsets = Buffer::<u64>::zeroed(device, rows + 2)?;
+    scan(&counts, 1, offsets.address_of(1))?;
+    let nonzeros = match picks {
+        Some(_) => offsets.read(rows + 1..rows + 2)?[0] as usize,
+        None => ell.nonzeros(),
+    };
+    let entries = Buffer::new(device, 2 * nonzeros)?;
+    let passes = if ell.storage.is_narrow() {
+        1
+    } else {
+        entries
+            .bytes()
+            .div_ceil(tune("PASS_MB", 36) << 20)
+            .clamp(1, 8)
+    };
+    for pass in 0..passes {
+        let [first, end] = [pass, pass + 1].map(|part| (rows * part / passes) as u32);
+        program.kernel_for_each("place_regrouped", threads).run(
+            device,
+            &[
+                &arrays,
+                &on_device,
+                &first,
+                &end,
+                &offsets.address_of(1),
+                &entries.address(),
+            ],
+        )?;
+    }
+    arrange(
+        (rows, cols),
+        &Compressed {
+            offsets,
+            entries,
+            is_sorted: false,
+        },
+    )
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn every_variant_compiles() {
+    use crate::device::compiler::testing::{PORTABLE, assert_compiles};
+    let variants = [program::<f32>, program::<f64>, program::<i32>];
+    let all = variants
+        .into_iter()
+        .flat_map(|program| (0..4).map(move |flags| program(flags & 1 != 0, flags & 2 != 0)));
+    assert_compiles(all, PORTABLE);
+}

@@ -1,0 +1,141 @@
+// A sliced ELLPACK matrix as kernels see it; storage.rs describes the arrays.
+//
+// A kernel that walks it has a warp for each chunk of a long row, and then one for each slice.
+// In a slice a lane is a row, and a vote tells it where its next entry lies.
+#pragma once
+#include "strided.cuh"
+
+constexpr u32 LONG = 255;
+
+struct LongRow {
+    i64 start, first_chunk;
+    u32 row, length;
+};
+
+struct Ell {
+    u8 *lengths;
+    i64 *slice_starts;
+    u32 *slice_bases;
+    Offset *offsets;
+    T *values;
+    LongRow *long_rows;
+    u32 *long_columns;
+    T *long_values;
+    u32 *chunk_owners;
+    i64 rows, chunks;
+};
+
+// An entry of the compressed rows that a matrix is arranged from.
+struct alignas(2 * sizeof(T)) Entry {
+    u32 col;
+    T value;
+};
+
+INLINE int lane_index() { return threadIdx.x % 32; }
+
+INLINE i64 warp_index() { return thread_index() / 32; }
+
+// The largest of the lanes' values, in every lane.
+INLINE u32 warp_max(u32 value) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_max_sync(ALL_LANES, value);
+#else
+    for (int step = 1; step < 32; step *= 2) value = max(value, __shfl_xor_sync(ALL_LANES, value, step));
+    return value;
+#endif
+}
+
+// The sum of the values of this lane and all before it.
+template <typename Number>
+INLINE Number warp_running_sum(Number value) {
+    UNROLL for (int step = 1; step < 32; step *= 2) {
+        Number before = __shfl_up_sync(ALL_LANES, value, step);
+        if (lane_index() >= step) value += before;
+    }
+    return value;
+}
+
+// Hands out consecutive places to the lanes that ask. The whole warp must call `take`.
+struct Places {
+    u32 taken = 0;
+
+    METHOD u32 take(bool wants) {
+        u32 votes = __ballot_sync(ALL_LANES, wants), place = taken + __popc(votes & ((1u << lane_index()) - 1));
+        taken += __popc(votes);
+        return place;
+    }
+};
+
+// A warp's entries, 32 at a step: a slice's rows side by side, or a chunk along its row.
+template <bool IS_CHUNK>
+struct Walk;
+
+template <>
+struct Walk<false> {
+    i64 row;
+    u32 length, steps, base;
+    bool is_own_row;
+    const Offset *offsets;
+    const T *values;
+    Places places;
+
+    METHOD Walk(const Ell &ell, i64 slice) : row(slice * 32 + lane_index()), base(ell.slice_bases[slice]) {
+        offsets = ell.offsets + ell.slice_starts[slice];
+        values = ell.values + ell.slice_starts[slice];
+        length = row < ell.rows ? ell.lengths[row] : LONG;
+        is_own_row = length != LONG;
+        if (!is_own_row) length = 0;
+        steps = warp_max(length);
+    }
+
+    METHOD bool has(u32 step) const { return step < length; }
+
+    // Steps must be asked for in order, by the whole warp.
+    METHOD u32 place(u32 step) { return places.take(has(step)); }
+
+    METHOD u32 col(u32 place) const { return base + __ldg(offsets + place); }
+};
+
+template <>
+struct Walk<true> {
+    LongRow owner;
+    i64 row;
+    u32 skipped, count, steps;
+    const u32 *columns;
+    const T *values;
+
+    METHOD Walk(const Ell &ell, i64 chunk) : owner(ell.long_rows[ell.chunk_owners[chunk]]), row(owner.row) {
+        skipped = (chunk - owner.first_chunk) * CHUNK;
+        count = min(CHUNK, owner.length - skipped);
+        steps = ceil_div(count, 32);
+        columns = ell.long_columns + owner.start + skipped;
+        values = ell.long_values + owner.start + skipped;
+    }
+
+    METHOD bool has(u32 step) const { return place(step) < count; }
+
+    METHOD u32 place(u32 step) const { return step * 32 + lane_index(); }
+
+    METHOD u32 col(u32 place) const { return __ldg(columns + place); }
+};
+
+// Calls visit(row, col, &value) for each of this warp's entries.
+template <typename Visit>
+INLINE void for_each_entry(const Ell &ell, Visit visit) {
+    constexpr int AT_ONCE = 4;
+    auto run = [&](auto walk) {
+        for (u32 first = 0; first < walk.steps; first += AT_ONCE) {
+            u32 places[AT_ONCE], cols[AT_ONCE];
+            UNROLL for (int i = 0; i < AT_ONCE; i++) {
+                places[i] = walk.place(first + i);
+                cols[i] = walk.has(first + i) ? walk.col(places[i]) : 0;
+            }
+            UNROLL for (int i = 0; i < AT_ONCE; i++) {
+                if (walk.has(first + i)) visit((u32)walk.row, cols[i], walk.values + places[i]);
+            }
+        }
+    };
+    i64 slice = warp_index() - ell.chunks;
+    if (slice < 0) run(Walk<true>(ell, warp_index()));
+    else if (slice * 32 < ell.rows) run(Walk<false>(ell, slice));
+}

@@ -1,0 +1,92 @@
+use crate::dense::strided::STRIDED;
+use crate::device::{Buffer, Program, Source, source, tune};
+use crate::sparse::Ell;
+use crate::sparse::storage::{self, ELL};
+use crate::{Blocks, Result, Scalar, Threads, View, ViewMut};
+
+static PRODUCT: Source = source!("sparse_product.cu", STRIDED, ELL);
+
+/// With more lanes to a row, a thread's sums would no longer fit in its registers.
+const MOST_LANES: usize = 8;
+/// The limit of a grid's second dimension.
+const MOST_STRIPS: usize = 65535;
+
+fn program<T: Scalar>(is_narrow: bool, lanes: usize, pack: usize) -> Program {
+    storage::program::<T>(&PRODUCT, is_narrow)
+        .define("LANES", lanes)
+        .define("PACK", pack)
+        .define("AT_ONCE", (tune("SP_ONCE", 8) / lanes).max(1))
+        .define("STREAM", tune("SP_STREAM", 0))
+}
+
+pub fn multiply<T: Scalar>(ell: &Ell<T>, b: View<T>, mut out: ViewMut<T>) -> Result<()> {
+    let (device, storage) = (out.device, &ell.storage);
+    let wide = 16 / size_of::<T>();
+    let is_aligned = b.address.is_multiple_of(16)
+        && b.row_stride.is_multiple_of(wide)
+        && b.cols.is_multiple_of(wide);
+    let pack = if is_aligned { wide } else { 1 };
+    let lanes = (b.cols / pack).next_power_of_two().min(MOST_LANES);
+    let program = program::<T>(storage.is_narrow(), lanes, pack);
+    for left in (0..b.cols).step_by(MOST_STRIPS * lanes * pack) {
+        let width = (b.cols - left).min(MOST_STRIPS * lanes * pack);
+        let (b, out) = (
+            b.part(0..b.rows, left..left + width),
+            out.reborrow().part(0..ell.rows, left..left + width),
+        );
+        let partial = Buffer::<T>::new(device, storage.chunk_owners.len() * width)?;
+        let threads = Threads::new(tune("SP_THREADS", 128), 1, 1);
+        let blocks = Blocks::covering(
+            [storage.threads(), width.div_ceil(lanes * pack), 1],
+            threads,
+        );
+        program
+            .kernel_on_grid("sparse_product", blocks, threads)
+            .run(
+                device,
+                &[
+                    &storage.arrays(),
+                    &b.strided(),
+                    &out.strided(),
+                    &partial.address(),
+                    &width,
+                ],
+            )?;
+        let long_rows = storage.long_rows.len();
+        program
+            .kernel_for_each("sum_chunks", long_rows * width)
+            .run(
+                device,
+                &[
+                    &storage.arrays(),
+                    &long_rows,
+                    &partial.address(),
+                    &out.strided(),
+                    &width,
+                ],
+            )?;
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn every_variant_compiles() {
+    use crate::device::compiler::testing::{PORTABLE, assert_compiles};
+    fn programs<T: Scalar>() -> Vec<Program> {
+        let shapes = [1, 2, 4, MOST_LANES]
+            .into_iter()
+            .flat_map(|lanes| [(lanes, 1), (lanes, 16 / size_of::<T>())]);
+        shapes
+            .flat_map(|(lanes, pack)| {
+                [false, true].map(|is_narrow| program::<T>(is_narrow, lanes, pack))
+            })
+            .collect()
+    }
+    assert_compiles(
+        [programs::<f32>(), programs::<f64>(), programs::<i32>()]
+            .into_iter()
+            .flatten(),
+        PORTABLE,
+    );
+}

@@ -1,0 +1,77 @@
+// out = A * B for a sliced ELLPACK A and a dense B of `width` columns.
+//
+// Tile:   a warp takes a slice or a chunk, and a strip of LANES * PACK columns of B. Each lane loads
+//         an entry; groups of LANES lanes then pass their entries round and read B's row together.
+//         With one lane and one column, this is the usual thread to a row.
+// Why:    AT_ONCE steps are loaded before any is used, to keep enough bytes in flight.
+// Limits: rows of B are contiguous. A long row's chunks leave partial sums, which a second kernel
+//         adds in order: no atomics, so the same bits on every run.
+#include "ell.cuh"
+
+using Sums = Pack<T, PACK>;
+
+constexpr u32 NO_ENTRY = ~0u;
+
+// Adds to sums[i] the products of the entries of lane i of this group, or all to the one sum.
+template <int COUNT, typename AnyWalk>
+INLINE void add_products(Sums (&sums)[COUNT], AnyWalk walk, const T *b, i64 b_stride, bool has_columns) {
+    for (u32 first = 0; first < walk.steps; first += AT_ONCE) {
+        u32 cols[AT_ONCE];
+        T values[AT_ONCE];
+        UNROLL for (int step = 0; step < AT_ONCE; step++) {
+            u32 place = walk.place(first + step);
+            cols[step] = walk.has(first + step) ? walk.col(place) : NO_ENTRY;
+            values[step] = walk.has(first + step) ? (STREAM ? __ldcs(walk.values + place) : __ldg(walk.values + place)) : 0;
+        }
+        // An absent entry is 0 * 0: it must not meet B, where it could find a NaN.
+        Sums factors[AT_ONCE][LANES] = {};
+        UNROLL for (int step = 0; step < AT_ONCE; step++) {
+            UNROLL for (int i = 0; i < LANES; i++) {
+                u32 col = LANES == 1 ? cols[step] : __shfl_sync(ALL_LANES, cols[step], i, LANES);
+                if (col != NO_ENTRY && has_columns) factors[step][i] = load_pack<PACK>(b + col * b_stride);
+            }
+        }
+        UNROLL for (int step = 0; step < AT_ONCE; step++) {
+            UNROLL for (int i = 0; i < LANES; i++) {
+                T value = LANES == 1 ? values[step] : __shfl_sync(ALL_LANES, values[step], i, LANES);
+                UNROLL for (int e = 0; e < PACK; e++) sums[i % COUNT].at[e] += value * factors[step][i].at[e];
+            }
+        }
+    }
+}
+
+KERNEL sparse_product(Ell ell, Strided b, Rows out, T *partial, i64 width) {
+    i64 slice = warp_index() - ell.chunks, left = ((i64)blockIdx.y * LANES + lane_index() % LANES) * PACK;
+    bool has_columns = LANES == 1 || left < width;
+    if (slice < 0) {
+        Sums sums[1] = {};
+        add_products(sums, Walk<true>(ell, warp_index()), b.data + left, b.row_stride, has_columns);
+        UNROLL for (int e = 0; e < PACK; e++) {
+            T sum = sums[0].at[e];
+            UNROLL for (int step = LANES; step < 32; step *= 2) sum += __shfl_xor_sync(ALL_LANES, sum, step);
+            if (lane_index() < LANES && has_columns) partial[warp_index() * width + left + e] = sum;
+        }
+    } else if (slice * 32 < ell.rows) {
+        Walk<false> walk(ell, slice);
+        Sums sums[LANES] = {};
+        add_products(sums, walk, b.data + left, b.row_stride, has_columns);
+        u32 own_rows = __ballot_sync(ALL_LANES, walk.is_own_row);
+        UNROLL for (int i = 0; i < LANES; i++) {
+            int row = lane_index() / LANES * LANES + i;
+            if (!(own_rows >> row & 1) || !has_columns) continue;
+            T *to = out.at(slice * 32 + row, left);
+            if (rows_align<PACK>(out.data, out.row_stride)) store_pack<PACK>(to, sums[i]);
+            else UNROLL for (int e = 0; e < PACK; e++) to[e] = sums[i].at[e];
+        }
+    }
+}
+
+KERNEL sum_chunks(Ell ell, i64 long_rows, const T *partial, Rows out, i64 width) {
+    if (thread_index() >= long_rows * width) return;
+    LongRow owner = ell.long_rows[thread_index() / width];
+    i64 col = thread_index() % width;
+    T sum = 0;
+#pragma unroll 32
+    for (u32 chunk = 0; chunk < ceil_div(owner.length, CHUNK); chunk++) sum += partial[(owner.first_chunk + chunk) * width + col];
+    *out.at(owner.row, col) = sum;
+}
