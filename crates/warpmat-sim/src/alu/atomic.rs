@@ -1,0 +1,95 @@
+//! What atomics and warp reductions do to a value.
+
+use super::{Mode, Modifiers, Type, apply, float, integer};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Combine {
+    Add,
+    Min,
+    Max,
+    And,
+    Or,
+    Xor,
+    Increment,
+    Decrement,
+    Exchange,
+    CompareAndSwap,
+    /// Threads arrive at an `mbarrier`; with a second operand of 1 they leave it for good.
+    Arrive,
+}
+
+/// An `mbarrier` is kept as its phase in the top bit, and two counts.
+pub(crate) mod mbarrier {
+    pub const PHASE: u32 = 63;
+    pub const EXPECTED: u32 = 32;
+}
+
+impl Combine {
+    pub fn take(modifiers: &mut Modifiers) -> Option<Self> {
+        modifiers.find(|name| {
+            Some(match name {
+                "add" => Self::Add,
+                "min" => Self::Min,
+                "max" => Self::Max,
+                "and" => Self::And,
+                "or" => Self::Or,
+                "xor" => Self::Xor,
+                "inc" => Self::Increment,
+                "dec" => Self::Decrement,
+                "exch" => Self::Exchange,
+                "cas" => Self::CompareAndSwap,
+                _ => return None,
+            })
+        })
+    }
+
+    /// The new value.
+    #[inline(always)]
+    pub fn apply(self, old: u64, [b, c]: [u64; 2], mode: Mode) -> u64 {
+        let (ty, x) = (mode.ty, [old, b, 0, 0]);
+        let (old, b) = (old & ty.mask(), b & ty.mask());
+        ty.mask()
+            & match self {
+                Self::Add | Self::Min | Self::Max if ty.is_float() => self.apply_to_floats(x, mode),
+                Self::Add => old.wrapping_add(b),
+                Self::Min => integer::min(x, mode),
+                Self::Max => integer::max(x, mode),
+                Self::And => old & b,
+                Self::Or => old | b,
+                Self::Xor => old ^ b,
+                Self::Increment if old >= b => 0,
+                Self::Increment => old + 1,
+                Self::Decrement if old == 0 || old > b => b,
+                Self::Decrement => old - 1,
+                Self::Exchange => b,
+                Self::CompareAndSwap if old == b => c,
+                Self::CompareAndSwap => old,
+                Self::Arrive => arrive(old, b as u32, c != 0),
+            }
+    }
+
+    fn apply_to_floats(self, x: super::Operands, mode: Mode) -> u64 {
+        match self {
+            Self::Min => apply(float::min, x, mode),
+            Self::Max => apply(float::max, x, mode),
+            _ if mode.ty == Type::F32 => float::add(
+                x,
+                Mode {
+                    flags: mode.flags,
+                    ..Mode::of(Type::F32)
+                },
+            ),
+            _ => apply(float::add, x, mode),
+        }
+    }
+}
+
+fn arrive(state: u64, count: u32, leaves: bool) -> u64 {
+    use mbarrier::{EXPECTED, PHASE};
+    let expected = (state >> EXPECTED) as u32 & 0xf_ffff;
+    let expected = u64::from(expected.saturating_sub(if leaves { count } else { 0 }));
+    match (state as u32).saturating_sub(count) {
+        0 => !state & 1 << PHASE | expected << EXPECTED | expected,
+        pending => state & 1 << PHASE | expected << EXPECTED | u64::from(pending),
+    }
+}

@@ -1,0 +1,124 @@
+//! Arithmetic. Each operation is written once, for one lane and any mode; for the common modes the
+//! compiler turns that into a vector loop over the whole warp.
+
+pub(crate) mod atomic;
+pub(crate) mod bits;
+pub(crate) mod compare;
+pub(crate) mod convert;
+mod float;
+mod integer;
+mod rounding;
+mod types;
+mod video;
+
+pub(crate) use types::{Mode, Modifiers, Round, Type};
+
+use crate::checks::uninit::Spread;
+use crate::lanes::{Lanes, each};
+
+/// One lane's operands. Those that the operation lacks are zero.
+pub(crate) type Operands = [u64; 4];
+
+/// Computes at least the lanes of the mask.
+pub(crate) type Function = fn(&mut Lanes, [&Lanes; 4], u32, Mode);
+
+/// What an arithmetic instruction does.
+#[derive(Clone, Copy)]
+pub(crate) struct Operation {
+    pub function: Function,
+    pub mode: Mode,
+    pub spread: Spread,
+    pub arity: u8,
+    /// The width of the result.
+    pub bits: u8,
+}
+
+impl Operation {
+    fn new(function: Function, mode: Mode, arity: u8, spread: Spread) -> Self {
+        Self {
+            function,
+            mode,
+            spread,
+            arity,
+            bits: mode.ty.bits() as u8,
+        }
+    }
+
+    fn giving(self, ty: Type) -> Self {
+        Self {
+            bits: ty.bits() as u8,
+            ..self
+        }
+    }
+}
+
+#[inline(always)]
+fn all_lanes(out: &mut Lanes, [a, b, c, d]: [&Lanes; 4], scalar: impl Fn(Operands) -> u64) {
+    for lane in 0..32 {
+        out[lane] = scalar([a[lane], b[lane], c[lane], d[lane]]);
+    }
+}
+
+/// Applies an operation to one lane, or to both halves of a packed pair.
+#[inline(always)]
+fn apply(scalar: impl Fn(Operands, Mode) -> u64, x: Operands, mode: Mode) -> u64 {
+    let Some(ty) = mode.ty.half() else {
+        return scalar(x, mode);
+    };
+    let mode = Mode {
+        ty,
+        from: mode.from.half().unwrap_or(ty),
+        ..mode
+    };
+    scalar(x, mode) & 0xffff | scalar([x[0] >> 16, x[1] >> 16, x[2] >> 16, x[3]], mode) << 16
+}
+
+fn active_lanes(
+    out: &mut Lanes,
+    [a, b, c, d]: [&Lanes; 4],
+    mask: u32,
+    mode: Mode,
+    scalar: fn(Operands, Mode) -> u64,
+) {
+    for lane in each(mask) {
+        out[lane] = apply(scalar, [a[lane], b[lane], c[lane], d[lane]], mode);
+    }
+}
+
+/// A scalar operation as a [`Function`], with a vector loop for each type listed (or pair of
+/// result and operand types) when there is no rounding mode or flag.
+macro_rules! warp {
+    ($scalar:expr) => {
+        (|out, operands, mask, mode| $crate::alu::active_lanes(out, operands, mask, mode, $scalar))
+            as $crate::alu::Function
+    };
+    ($scalar:expr, $mode:expr; $($ty:ident)+) => { warp!($scalar, $mode; $(($ty, $ty))+) };
+    ($scalar:expr, $mode:expr; $(($ty:ident, $from:ident))+) => {
+        match ($mode.is_plain(), $mode.ty, $mode.from) {
+            $((true, Type::$ty, Type::$from) => (|out, operands, _, mode: Mode| {
+                let mode = Mode { from: Type::$from, detail: mode.detail, ..Mode::of(Type::$ty) };
+                $crate::alu::all_lanes(out, operands, #[inline(always)] |x| {
+                    $crate::alu::apply($scalar, x, mode)
+                });
+            }) as $crate::alu::Function,)+
+            _ => warp!($scalar),
+        }
+    };
+}
+use warp;
+
+pub(crate) use integer::{add_u64, carrying};
+
+/// The operation of an instruction that has one result and plain operands.
+pub(crate) fn select(name: &str, modifiers: &mut Modifiers) -> Option<Operation> {
+    if name.starts_with('v') {
+        return video::select(name, modifiers);
+    }
+    let mode = modifiers.mode()?;
+    match name {
+        "cvt" => convert::select(mode, modifiers),
+        "set" | "selp" | "slct" | "testp" => compare::select(name, mode, modifiers),
+        _ if mode.ty.is_float() => float::select(name, mode, modifiers),
+        _ => integer::select(name, mode, modifiers).or_else(|| bits::select(name, mode, modifiers)),
+    }
+}

@@ -1,0 +1,187 @@
+//! A launch, and what came of it.
+
+use std::ops::Range;
+
+use crate::{Error, Kernel, Location, Result};
+
+/// How to run a kernel.
+#[derive(Clone, Debug)]
+pub struct Launch {
+    pub(crate) grid: [u32; 3],
+    pub(crate) block: [u32; 3],
+    pub(crate) shared_bytes: u32,
+    pub(crate) shared_limit: Option<u32>,
+    pub(crate) wants_footprint: bool,
+    arguments: Vec<Vec<u8>>,
+    is_packed: bool,
+}
+
+impl Launch {
+    /// A grid of blocks, each of `block` threads, with no arguments yet.
+    pub fn new(grid: [u32; 3], block: [u32; 3]) -> Self {
+        Self {
+            grid,
+            block,
+            shared_bytes: 0,
+            shared_limit: None,
+            wants_footprint: false,
+            arguments: Vec::new(),
+            is_packed: false,
+        }
+    }
+
+    /// The bytes of dynamic shared memory.
+    #[must_use]
+    pub fn shared_bytes(mut self, bytes: u32) -> Self {
+        self.shared_bytes = bytes;
+        self
+    }
+
+    /// Rejects more dynamic shared memory than this, as CUDA does until a kernel opts in.
+    #[must_use]
+    pub fn shared_limit(mut self, bytes: u32) -> Self {
+        self.shared_limit = Some(bytes);
+        self
+    }
+
+    /// Adds the next parameter's bytes. A struct is one parameter.
+    #[must_use]
+    pub fn argument(mut self, bytes: &[u8]) -> Self {
+        self.arguments.push(bytes.into());
+        self
+    }
+
+    /// Gives all parameters at once, laid out as [`Kernel::parameter_offsets`] says.
+    #[must_use]
+    pub fn packed_arguments(mut self, bytes: &[u8]) -> Self {
+        (self.arguments, self.is_packed) = (vec![bytes.into()], true);
+        self
+    }
+
+    /// Whether to work out [`Outcome::footprint`].
+    #[must_use]
+    pub fn footprint(mut self, wanted: bool) -> Self {
+        self.wants_footprint = wanted;
+        self
+    }
+
+    /// The arguments as the kernel reads them.
+    pub(crate) fn arguments_for(&self, kernel: &Kernel) -> Result<Vec<u8>> {
+        let end = kernel
+            .parameters
+            .last()
+            .map_or(0, |last| last.offset + last.size);
+        let (wanted, given): (_, Vec<_>) = (
+            kernel.parameter_sizes(),
+            self.arguments.iter().map(Vec::len).collect(),
+        );
+        if self.is_packed && given.len() == 1 && given[0] >= end {
+            return Ok(self.arguments[0][..end].into());
+        }
+        if self.is_packed || wanted != given {
+            let name = kernel.display_name();
+            return Err(Error::Arguments(format!(
+                "kernel `{name}` takes arguments of {wanted:?} bytes, and was given {given:?}"
+            )));
+        }
+        let mut packed = vec![0; end];
+        for (parameter, bytes) in kernel.parameters.iter().zip(&self.arguments) {
+            packed[parameter.offset..][..parameter.size].copy_from_slice(bytes);
+        }
+        Ok(packed)
+    }
+}
+
+/// How a launch ended. All but the first come with a finding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Status {
+    /// Every thread ran to its end. Bad accesses were reported and skipped; such a load gave zero.
+    Finished,
+    /// It is past the device's limits, and nothing ran.
+    Rejected,
+    /// A thread failed an assertion, trapped, overflowed its stack or called a bad pointer.
+    Trapped,
+    /// It deadlocked, or passed the budget or the deadline.
+    Hung,
+    /// A thread came to something that the simulator lacks.
+    Unsupported,
+}
+
+/// Bytes of global memory that one line of a kernel read or wrote.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Touch {
+    pub(crate) range: Range<u64>,
+    pub(crate) is_write: bool,
+    pub(crate) is_atomic: bool,
+    pub(crate) location: Option<Location>,
+}
+
+impl Touch {
+    /// The addresses.
+    pub fn range(&self) -> Range<u64> {
+        self.range.clone()
+    }
+
+    /// Whether they were written. They may have been read before that.
+    pub fn is_write(&self) -> bool {
+        self.is_write
+    }
+
+    /// Whether the access was atomic or volatile.
+    pub fn is_atomic(&self) -> bool {
+        self.is_atomic
+    }
+
+    /// The line.
+    pub fn location(&self) -> Option<&Location> {
+        self.location.as_ref()
+    }
+}
+
+/// What a launch did, besides its findings.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    pub(crate) status: Status,
+    pub(crate) output: Vec<u8>,
+    pub(crate) steps: u64,
+    pub(crate) shadow_bytes: u64,
+    pub(crate) footprint: Vec<Touch>,
+}
+
+impl Outcome {
+    pub(crate) fn new(status: Status) -> Self {
+        Self {
+            status,
+            output: Vec::new(),
+            steps: 0,
+            shadow_bytes: 0,
+            footprint: Vec::new(),
+        }
+    }
+
+    /// How it ended.
+    pub fn status(&self) -> Status {
+        self.status
+    }
+
+    /// What `printf` printed, block after block.
+    pub fn output(&self) -> &[u8] {
+        &self.output
+    }
+
+    /// The steps of all blocks that finished. A step is about one instruction of one warp.
+    pub fn steps(&self) -> u64 {
+        self.steps
+    }
+
+    /// The host memory that checking global memory took, beyond the data itself.
+    pub fn shadow_bytes(&self) -> u64 {
+        self.shadow_bytes
+    }
+
+    /// The global memory that it touched, by address, if [`Launch::footprint`] asked for that.
+    pub fn footprint(&self) -> &[Touch] {
+        &self.footprint
+    }
+}

@@ -1,0 +1,21 @@
+//! The simulated device's limits: an H100's, but for the size of its memory.
+
+/// The most threads in one block.
+pub const MAX_THREADS_PER_BLOCK: u32 = 1024;
+/// The largest block in x, y and z.
+pub const MAX_BLOCK: [u32; 3] = [1024, 1024, 64];
+/// The largest grid in x, y and z.
+pub const MAX_GRID: [u32; 3] = [0x7fff_ffff, 65535, 65535];
+/// The most shared memory of one block, static and dynamic together.
+pub const MAX_SHARED_BYTES: u32 = 227 * 1024;
+/// How many multiprocessors the device has. It decides how many blocks can wait for each other.
+pub const MULTIPROCESSORS: u32 = 132;
+/// The bytes of global memory. Only what is written takes the host's memory.
+pub const MEMORY: u64 = 16 << 30;
+
+pub(crate) const THREADS_PER_MULTIPROCESSOR: u32 = 2048;
+pub(crate) const BLOCKS_PER_MULTIPROCESSOR: u32 = 32;
+pub(crate) const MAX_LOCAL_BYTES: u64 = 512 * 1024;
+pub(crate) const MAX_ARGUMENT_BYTES: usize = 32764;
+/// What `malloc` in kernels can hand out, as CUDA's default.
+pub(crate) const HEAP_BYTES: u64 = 8 << 20;

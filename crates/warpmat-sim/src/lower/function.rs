@@ -1,0 +1,324 @@
+//! Walks a function's statements, and resolves its operands.
+//!
+//! Whatever returns `None` here makes the instruction at hand unsupported.
+
+use rustc_hash::FxHashMap;
+
+use super::frame::{Frame, Name};
+use super::sites::Blame;
+use super::symbols::{self, Symbol, Symbols};
+use super::{Builder, Uses, readable};
+use crate::alu::{Modifiers, Operation, Type, bits};
+use crate::exec::address;
+use crate::parse::dwarf::Debug;
+use crate::parse::syntax::{self, Operand, Space, Statement, Unit};
+use crate::program::{Compute, Function, Guard, Instruction, Op, Source};
+use crate::{Error, Result};
+
+/// What a function sees outside itself.
+#[derive(Clone, Copy)]
+pub(super) struct Scope<'s, 'a> {
+    pub unit: &'s Unit<'a>,
+    pub number: usize,
+    pub debug: &'s Debug<'a>,
+    pub symbols: &'s Symbols<'a>,
+}
+
+/// A branch whose labels are looked up when the function is complete.
+pub(super) struct Jump<'a> {
+    pub instruction: usize,
+    pub braces: usize,
+    pub label: &'a str,
+    pub line: u32,
+}
+
+pub(super) struct Lowering<'s, 'a> {
+    pub scope: Scope<'s, 'a>,
+    pub builder: &'s mut Builder,
+    pub frame: Frame<'a>,
+    pub uses: Uses,
+    /// By the braces that they are declared in.
+    pub labels: FxHashMap<(usize, &'a str), u32>,
+    pub target_lists: FxHashMap<&'a str, &'s [&'a str]>,
+    pub jumps: Vec<Jump<'a>>,
+    pub guard: Option<Guard>,
+    pub line: u32,
+    blame: Option<Blame>,
+}
+
+impl<'s, 'a> Lowering<'s, 'a> {
+    pub fn run(
+        function: &'s syntax::Function<'a>,
+        scope: Scope<'s, 'a>,
+        builder: &'s mut Builder,
+    ) -> Result<Uses> {
+        let entry = builder.program.instructions.len() as u32;
+        let mut lowering = Self {
+            scope,
+            builder,
+            frame: Frame::new(),
+            uses: Uses::default(),
+            labels: FxHashMap::default(),
+            target_lists: FxHashMap::default(),
+            jumps: Vec::new(),
+            guard: None,
+            line: function.line,
+            blame: None,
+        };
+        let (result_rows, parameter_rows) = lowering.frame.signature(function)?;
+        // The prologue of optimised code comes before its first position.
+        let is_position = |statement: &&Statement| matches!(statement, Statement::Position { .. });
+        for statement in function
+            .body
+            .iter()
+            .find(is_position)
+            .into_iter()
+            .chain(&function.body)
+        {
+            lowering.statement(statement)?;
+        }
+        lowering.guard = None;
+        lowering.emit(Op::Return);
+        lowering.resolve_jumps()?;
+        let Self {
+            builder,
+            frame,
+            mut uses,
+            ..
+        } = lowering;
+        uses.local_bytes = frame.local_bytes;
+        builder.program.functions.push(Function {
+            name: readable(function.name),
+            entry,
+            rows: frame.rows,
+            result_rows,
+            parameter_rows,
+            locals: frame.locals,
+        });
+        Ok(uses)
+    }
+
+    fn statement(&mut self, statement: &'s Statement<'a>) -> Result<()> {
+        match statement {
+            Statement::Open => self.frame.open(),
+            Statement::Close => self.frame.close(),
+            Statement::Declare(variable) => match variable.space {
+                Space::Shared => {
+                    let array = symbols::define_shared(
+                        variable,
+                        self.scope.debug,
+                        &mut self.builder.program,
+                    );
+                    self.frame
+                        .name(variable.name, Name::Outer(Symbol::Shared(array)));
+                }
+                Space::Global | Space::Constant => {
+                    return Err(Error::parse(
+                        variable.line,
+                        "a global variable inside a function",
+                    ));
+                }
+                _ => self.frame.declare(variable, self.scope.debug)?,
+            },
+            Statement::Label(label) => {
+                _ = self
+                    .labels
+                    .insert((self.frame.braces(), label), self.next())
+            }
+            Statement::Targets(name, labels) => _ = self.target_lists.insert(name, labels),
+            Statement::Position { at, inlined_at } => {
+                self.blame = self
+                    .builder
+                    .sites
+                    .blame(*at, *inlined_at, self.scope.unit)
+                    .or(self.blame);
+            }
+            Statement::Instruction(instruction) => {
+                self.line = instruction.line;
+                let (start, jumps) = (self.next(), self.jumps.len());
+                if self.instruction(instruction).is_none() {
+                    self.builder.program.instructions.truncate(start as usize);
+                    self.jumps.truncate(jumps);
+                    self.emit(Op::Unsupported(Box::new((
+                        instruction.opcode.into(),
+                        self.line,
+                    ))));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn instruction(&mut self, instruction: &syntax::Instruction<'a>) -> Option<()> {
+        self.frame.free_scratch();
+        self.guard = None;
+        if let Some((name, negated)) = instruction.guard {
+            self.guard = Some(Guard {
+                predicate: Source::row(self.register(name)?),
+                negated,
+            });
+        }
+        let (name, mut modifiers) = Modifiers::split(instruction.opcode);
+        let (parts, operands) = (&mut modifiers, &instruction.operands[..]);
+        match name {
+            "ld" | "ldu" => self.load(parts, operands),
+            "st" => self.store(parts, operands),
+            "atom" | "red" => self.atomic(name, parts, operands),
+            "cvta" | "isspacep" => self.address_conversion(name, parts, operands),
+            "cp" => self.copy_async(parts, operands),
+            "mbarrier" => self.mbarrier(parts, operands),
+            "membar" | "fence" => self.fence(parts),
+            "bra" => self.branch(parts, operands),
+            "brx" | "call" | "ret" | "exit" | "trap" | "brkpt" => {
+                self.unguarded(|this| this.control(name, parts, operands))
+            }
+            "bar" | "barrier" | "shfl" | "vote" | "match" | "redux" | "elect" => {
+                self.unguarded(|this| this.synchronise(name, parts, operands))
+            }
+            // Hints that change no result.
+            "prefetch" | "prefetchu" | "nanosleep" | "pmevent" | "applypriority"
+            | "griddepcontrol" => {
+                return Some(());
+            }
+            "createpolicy" => return self.assign(operands.first()?, Source::ZERO, Type::U64),
+            _ => self.arithmetic(name, parts, operands),
+        }?;
+        modifiers.is_empty().then_some(())
+    }
+
+    /// The index of the next instruction.
+    pub fn next(&self) -> u32 {
+        self.builder.program.instructions.len() as u32
+    }
+
+    pub fn emit(&mut self, op: Op) {
+        let in_ptx = || self.builder.sites.in_ptx(self.line, self.scope.unit);
+        let (site, in_user_code) = self.blame.unwrap_or_else(in_ptx);
+        self.builder.program.instructions.push(Instruction {
+            op,
+            guard: self.guard,
+            site,
+            in_user_code,
+        });
+    }
+
+    /// Turns the guard into a branch round what `lower` emits.
+    pub fn unguarded(&mut self, lower: impl FnOnce(&mut Self) -> Option<()>) -> Option<()> {
+        let Some(guard) = self.guard else {
+            return lower(self);
+        };
+        let branch = self.next() as usize;
+        self.guard = Some(Guard {
+            negated: !guard.negated,
+            ..guard
+        });
+        self.emit(Op::Branch(0));
+        self.guard = None;
+        let lowered = lower(self);
+        self.guard = Some(guard);
+        self.builder.program.instructions[branch].op = Op::Branch(self.next());
+        lowered
+    }
+
+    pub fn compute(&mut self, operation: Operation, to: u32, sources: &[Source]) {
+        let from = std::array::from_fn(|index| sources.get(index).copied().unwrap_or(Source::ZERO));
+        self.emit(Op::Compute(Compute {
+            operation,
+            to,
+            from,
+        }));
+    }
+
+    /// Computes into a row that lasts for this instruction.
+    pub fn temporary(&mut self, operation: Operation, sources: &[Source]) -> Source {
+        let row = self.frame.scratch();
+        self.compute(operation, row, sources);
+        Source::row(row)
+    }
+
+    pub fn assign(&mut self, to: &Operand<'a>, value: Source, ty: Type) -> Option<()> {
+        let to = self.destination(to)?;
+        self.compute(bits::copy(ty), to, &[value]);
+        Some(())
+    }
+
+    pub fn constant(&mut self, value: u64) -> Source {
+        self.builder.constant(value)
+    }
+
+    pub fn lookup(&mut self, name: &'a str) -> Option<Name> {
+        let outer = || {
+            self.scope
+                .symbols
+                .get(self.scope.number, name)
+                .map(Name::Outer)
+        };
+        self.frame.lookup(name).or_else(outer)
+    }
+
+    pub fn register(&mut self, name: &'a str) -> Option<u32> {
+        match self.frame.lookup(name) {
+            Some(Name::Register { row, .. }) => Some(row),
+            _ => (name == "_").then(|| self.frame.scratch()),
+        }
+    }
+
+    pub fn destination(&mut self, operand: &Operand<'a>) -> Option<u32> {
+        let Operand::Name(name) = operand else {
+            return None;
+        };
+        self.register(name)
+    }
+
+    /// A result, and the predicate that may follow it after a bar.
+    pub fn destinations(&mut self, operand: &Operand<'a>) -> Option<[u32; 2]> {
+        match operand {
+            Operand::Pair(first, second) => Some([self.register(first)?, self.register(second)?]),
+            _ => Some([self.destination(operand)?, self.frame.scratch()]),
+        }
+    }
+
+    /// An operand's value. The type matters only to a number written in another format.
+    pub fn source(&mut self, operand: &Operand<'a>, ty: Type) -> Option<Source> {
+        match *operand {
+            Operand::Number(number) => {
+                let is_scalar_float = matches!(ty, Type::F32 | Type::F64);
+                Some(self.constant(number.bits(is_scalar_float.then_some(ty.bytes().into()))))
+            }
+            Operand::Name(name) => self.value_of(name, 0),
+            Operand::Sum(name, offset) => self.value_of(name, offset),
+            Operand::Not(name) => {
+                let predicate = self.value_of(name, 0)?;
+                Some(self.temporary(bits::not(Type::Pred), &[predicate]))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn shared_address(&mut self, array: u32) -> u64 {
+        self.uses.shared.insert(array);
+        self.builder.program.shared_layout.start(array)
+    }
+
+    /// A register's value or a variable's address, plus an offset.
+    pub fn value_of(&mut self, name: &'a str, offset: u64) -> Option<Source> {
+        let address = match self.lookup(name) {
+            Some(Name::Register { row, .. }) => return (offset == 0).then_some(Source::row(row)),
+            Some(Name::Rows { local, .. }) => {
+                let to = self.frame.scratch();
+                let address = address::local(local?, 0).wrapping_add(offset);
+                self.emit(Op::LocalAddress { to, address });
+                return Some(Source::row(to));
+            }
+            Some(Name::Argument(start)) => address::ARGUMENTS + start,
+            Some(Name::Outer(Symbol::Global(address))) => address,
+            Some(Name::Outer(Symbol::Shared(array))) => self.shared_address(array),
+            Some(Name::Outer(Symbol::Function(index))) => {
+                self.builder.pointed_at.insert(index);
+                address::function(index)
+            }
+            None => return self.special(name).filter(|_| offset == 0),
+        };
+        Some(self.constant(address.wrapping_add(offset)))
+    }
+}

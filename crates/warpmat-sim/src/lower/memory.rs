@@ -1,0 +1,310 @@
+//! Loads, stores, atomics and address conversions.
+
+use super::frame::Name;
+use super::function::Lowering;
+use crate::alu::atomic::Combine;
+use crate::alu::{self, Mode, Modifiers, Type, bits, convert};
+use crate::exec::address;
+use crate::parse::syntax::{Operand, Space};
+use crate::program::{Access, Atomic, Op, Source, Strength};
+
+pub(super) fn space(modifiers: &mut Modifiers) -> Option<Space> {
+    modifiers.find(|name| {
+        Some(match name {
+            "global" => Space::Global,
+            "shared" | "shared::cta" => Space::Shared,
+            "local" => Space::Local,
+            "const" => Space::Constant,
+            "param" | "param::entry" | "param::func" => Space::Parameter,
+            _ => return None,
+        })
+    })
+}
+
+/// Takes the hints to the caches. Says whether one of them comes with an operand of its own.
+pub(super) fn cache_hints(modifiers: &mut Modifiers) -> bool {
+    let has_policy = modifiers.take("L2::cache_hint");
+    let is_hint = |name: &str| {
+        let is_operator = matches!(
+            name,
+            "nc" | "ca" | "cg" | "cs" | "lu" | "wb" | "wt" | "weak"
+        );
+        (is_operator || name.starts_with("L1::") || name.starts_with("L2::")).then_some(())
+    };
+    while modifiers.find(is_hint).is_some() {}
+    has_policy
+}
+
+pub(super) fn scope(modifiers: &mut Modifiers) -> Option<Strength> {
+    let scope = modifiers.one_of(&["cta", "cluster", "gpu", "gl", "sys"])?;
+    Some(if matches!(scope, "cta" | "cluster") {
+        Strength::Block
+    } else {
+        Strength::Device
+    })
+}
+
+/// The operands without the cache policy that may end them.
+fn without_hints<'o, 'a>(
+    modifiers: &mut Modifiers,
+    operands: &'o [Operand<'a>],
+) -> &'o [Operand<'a>] {
+    &operands[..operands.len().saturating_sub(cache_hints(modifiers).into())]
+}
+
+/// The elements of a vector operand, or a scalar alone.
+fn elements<'o, 'a>(operand: &'o Operand<'a>, count: usize) -> Option<&'o [Operand<'a>]> {
+    let elements = match operand {
+        Operand::Vector(elements) => elements,
+        scalar => std::slice::from_ref(scalar),
+    };
+    (elements.len() == count).then_some(elements)
+}
+
+fn element_count(modifiers: &mut Modifiers) -> usize {
+    modifiers
+        .index_of(&["v2", "v4", "v8"])
+        .map_or(1, |index| 2 << index)
+}
+
+impl<'a> Lowering<'_, 'a> {
+    pub(super) fn access(
+        &mut self,
+        operand: &Operand<'a>,
+        space: Option<Space>,
+        ty: Type,
+        count: usize,
+    ) -> Option<Access> {
+        let Operand::Address(name, offset) = *operand else {
+            return None;
+        };
+        let (mut base, mut narrow, mut in_shared) =
+            (Source::ZERO, false, space == Some(Space::Shared));
+        if let Some(name) = name {
+            base = self.value_of(name, 0)?;
+            match self.lookup(name) {
+                Some(Name::Register { bytes, .. }) => narrow = bytes < 8,
+                Some(Name::Outer(super::symbols::Symbol::Shared(_))) => in_shared = true,
+                _ => {}
+            }
+        }
+        let bytes = ty.bytes() * count as u32;
+        (bytes <= 16).then_some(Access {
+            base,
+            offset,
+            narrow,
+            in_shared,
+            ty,
+            bytes,
+            strength: Strength::Plain,
+        })
+    }
+
+    /// Takes an access's ordering, and emits the fence that it implies.
+    pub(super) fn ordering(&mut self, modifiers: &mut Modifiers, default: Strength) -> Strength {
+        let semantics =
+            modifiers.one_of(&["volatile", "cv", "relaxed", "acquire", "release", "acq_rel"]);
+        modifiers.take("mmio");
+        let strength = match semantics {
+            Some("volatile" | "cv") => Strength::Volatile,
+            _ => scope(modifiers).unwrap_or(default),
+        };
+        if matches!(semantics, Some("release" | "acq_rel")) {
+            self.emit(Op::Fence {
+                device_wide: strength == Strength::Device,
+            });
+        }
+        strength
+    }
+
+    /// The byte of the frame that an address names, if that is certain and all is in order there.
+    fn in_frame(&mut self, operand: &Operand<'a>, bytes: u64) -> Option<u64> {
+        let Operand::Address(Some(name), offset) = *operand else {
+            return None;
+        };
+        let (start, size) = match self.lookup(name)? {
+            Name::Rows { offset, size, .. } => (offset, size),
+            _ => self
+                .frame
+                .depot_behind(name)
+                .map(|(_, depot)| (depot.offset, depot.size))?,
+        };
+        (offset % bytes == 0 && offset.checked_add(bytes)? <= size).then(|| start + offset)
+    }
+
+    pub(super) fn load(
+        &mut self,
+        modifiers: &mut Modifiers,
+        operands: &[Operand<'a>],
+    ) -> Option<()> {
+        let [to, from] = without_hints(modifiers, operands) else {
+            return None;
+        };
+        let (space, ty, count) = (space(modifiers), modifiers.ty()?, element_count(modifiers));
+        let strength = self.ordering(modifiers, Strength::Plain);
+        let rows: Vec<u32> = elements(to, count)?
+            .iter()
+            .map(|to| self.destination(to))
+            .collect::<Option<_>>()?;
+        let size = u64::from(ty.bytes());
+        if let Some(start) = self.in_frame(from, size * count as u64) {
+            for (at, to) in (start..).step_by(size as usize).zip(rows) {
+                let row = (at / 4) as u32;
+                let operation = if size == 8 {
+                    bits::pack(2, ty)
+                } else {
+                    bits::extract(ty, at as u32 % 4 * 8)
+                };
+                self.compute(
+                    operation,
+                    to,
+                    &[Source::row(row), Source::row(row + 1)][..operation.arity.into()],
+                );
+            }
+        } else if let Some(start) = self.among_arguments(from) {
+            for (at, to) in (start..).step_by(size as usize).zip(rows) {
+                self.emit(Op::Argument {
+                    to,
+                    offset: at as u32,
+                    ty,
+                });
+            }
+        } else {
+            let access = Access {
+                strength,
+                ..self.access(from, space, ty, count)?
+            };
+            self.emit(Op::Load(access.into(), rows.into()));
+        }
+        Some(())
+    }
+
+    fn among_arguments(&mut self, operand: &Operand<'a>) -> Option<u64> {
+        let Operand::Address(Some(name), offset @ ..0x1_0000) = *operand else {
+            return None;
+        };
+        let Name::Argument(start) = self.lookup(name)? else {
+            return None;
+        };
+        Some(start + offset)
+    }
+
+    pub(super) fn store(
+        &mut self,
+        modifiers: &mut Modifiers,
+        operands: &[Operand<'a>],
+    ) -> Option<()> {
+        let [to, from] = without_hints(modifiers, operands) else {
+            return None;
+        };
+        let (space, ty, count) = (space(modifiers), modifiers.ty()?, element_count(modifiers));
+        let strength = self.ordering(modifiers, Strength::Plain);
+        let values: Vec<Source> = elements(from, count)?
+            .iter()
+            .map(|from| self.source(from, ty))
+            .collect::<Option<_>>()?;
+        let size = u64::from(ty.bytes());
+        let Some(start) = self.in_frame(to, size * count as u64) else {
+            let access = Access {
+                strength,
+                ..self.access(to, space, ty, count)?
+            };
+            self.emit(Op::Store(access.into(), values.into()));
+            return Some(());
+        };
+        for (at, value) in (start..).step_by(size as usize).zip(values) {
+            let row = (at / 4) as u32;
+            if size < 4 {
+                self.compute(
+                    bits::insert(ty, at as u32 % 4 * 8, Type::U32),
+                    row,
+                    &[Source::row(row), value],
+                );
+            } else {
+                self.compute(bits::copy(Type::U32), row, &[value]);
+            }
+            if size == 8 {
+                self.compute(bits::extract(Type::U32, 32), row + 1, &[value]);
+            }
+        }
+        Some(())
+    }
+
+    pub(super) fn atomic(
+        &mut self,
+        name: &str,
+        modifiers: &mut Modifiers,
+        operands: &[Operand<'a>],
+    ) -> Option<()> {
+        let operands = without_hints(modifiers, operands);
+        let (results, operands) = operands.split_at_checked((name == "atom").into())?;
+        let (space, ty, count) = (space(modifiers), modifiers.ty()?, element_count(modifiers));
+        let combine = Combine::take(modifiers)?;
+        let (place, values, replacement) = match (combine == Combine::CompareAndSwap, operands) {
+            (true, [place, expected, new]) => (place, expected, self.source(new, ty)?),
+            (false, [place, values]) => (place, values, Source::ZERO),
+            _ => return None,
+        };
+        modifiers.take("noftz");
+        let strength = self.ordering(modifiers, Strength::Device);
+        let mut access = Access {
+            strength,
+            ..self.access(place, space, ty, 1)?
+        };
+        for (index, value) in elements(values, count)?.iter().enumerate() {
+            let to = match results {
+                [results] => self.destination(&elements(results, count)?[index])?,
+                _ => self.frame.scratch(),
+            };
+            let operands = [self.source(value, ty)?, replacement];
+            self.emit(Op::Atomic(Box::new(Atomic {
+                access,
+                combine,
+                mode: Mode::of(ty),
+                operands,
+                to,
+            })));
+            access.offset = access.offset.wrapping_add(ty.bytes().into());
+        }
+        Some(())
+    }
+
+    /// Only shared memory has addresses of its own; all others are their generic ones.
+    pub(super) fn address_conversion(
+        &mut self,
+        name: &str,
+        modifiers: &mut Modifiers,
+        operands: &[Operand<'a>],
+    ) -> Option<()> {
+        let [to, from] = operands else { return None };
+        let (space, mut value) = (space(modifiers)?, self.source(from, Type::U64)?);
+        if name == "isspacep" {
+            let row = self.destination(to)?;
+            self.emit(Op::IsInSpace {
+                to: row,
+                address: value,
+                space,
+            });
+            return Some(());
+        }
+        let (ty, to_space) = (modifiers.ty()?, modifiers.take("to"));
+        if space != Space::Shared {
+            return self.assign(to, value, ty);
+        }
+        if ty.bits() == 32 {
+            let widen = convert::between_integers(Mode {
+                from: Type::U32,
+                ..Mode::of(Type::U64)
+            });
+            value = self.temporary(widen, &[value]);
+        }
+        let shift = self.constant(if to_space {
+            address::SHARED.wrapping_neg()
+        } else {
+            address::SHARED
+        });
+        let to = self.destination(to)?;
+        self.compute(alu::add_u64(), to, &[value, shift]);
+        Some(())
+    }
+}

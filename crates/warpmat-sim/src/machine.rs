@@ -1,0 +1,308 @@
+//! The simulated device.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use crate::checks::launch::rejection;
+use crate::checks::uninit::Reads;
+use crate::exec::{self, Context, Settings};
+use crate::memory::Memory;
+use crate::memory::contents::Contents;
+use crate::memory::working::{Page, Working};
+use crate::program::{Program, Site, Strength};
+use crate::{
+    Allocation, Error, Finding, Launch, Location, Module, Object, Outcome, Result, Span, Status,
+    Touch, Undefined,
+};
+
+/// The steps after which a block counts as hung, unless [`Machine::set_step_budget`] says
+/// otherwise. They take some seconds.
+pub const DEFAULT_STEP_BUDGET: u64 = 200_000_000;
+
+/// A GPU's memory, and all that has been found on it.
+///
+/// Every call does its work at once. Blocks run on the rayon pool of the calling thread.
+pub struct Machine {
+    memory: Memory,
+    settings: Settings,
+    findings: Vec<Finding>,
+    reads: Reads,
+    /// How many sites its modules have.
+    sites: u32,
+    /// Shared with its modules, to tell them from another machine's.
+    identity: Arc<()>,
+}
+
+impl Default for Machine {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl std::fmt::Debug for Machine {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Machine")
+            .field("memory_in_use", &self.memory_in_use())
+            .finish_non_exhaustive()
+    }
+}
+
+impl Machine {
+    /// An empty device with the [`limits`](crate::limits) of an H100.
+    pub fn new() -> Self {
+        Self {
+            memory: Memory::default(),
+            settings: Settings {
+                step_budget: DEFAULT_STEP_BUDGET,
+                deadline: None,
+                caller: None,
+            },
+            findings: Vec::new(),
+            reads: Reads::default(),
+            sites: 0,
+            identity: Arc::new(()),
+        }
+    }
+
+    /// Sets the steps that one block may take. A step is about one instruction of one warp.
+    pub fn set_step_budget(&mut self, steps: u64) {
+        self.settings.step_budget = steps;
+    }
+
+    /// Sets a time at which any launch ends as hung.
+    pub fn set_deadline(&mut self, deadline: Option<Instant>) {
+        self.settings.deadline = deadline;
+    }
+
+    /// Sets the host's line that findings quote for the following calls.
+    pub fn set_caller(&mut self, at: Option<Location>) {
+        self.settings.caller = at;
+    }
+
+    /// Allocates global memory, and returns its address: a multiple of 64 KiB that is never used again.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`], or [`Error::BadAddress`] if [`Allocation::at`] names memory that is taken.
+    pub fn alloc(&mut self, allocation: Allocation) -> Result<u64> {
+        self.memory.alloc(allocation, self.settings.caller.clone())
+    }
+
+    /// Frees an allocation.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::BadAddress`] unless a live allocation starts there.
+    pub fn free(&mut self, address: u64) -> Result<()> {
+        self.reads.element_bytes.remove(&address);
+        self.memory.free(address, self.settings.caller.clone())
+    }
+
+    /// The object, live or freed, that a pointer came from, even if it has left its bounds.
+    pub fn object_near(&self, address: u64) -> Option<Object> {
+        self.memory.near(address).cloned()
+    }
+
+    /// The live allocations and variables, oldest first.
+    pub fn objects(&self) -> impl Iterator<Item = Object> {
+        self.memory.live().cloned()
+    }
+
+    /// The bytes of all live objects.
+    pub fn memory_in_use(&self) -> u64 {
+        self.memory.in_use()
+    }
+
+    /// Copies bytes to the device. On the host the rows lie end to end.
+    ///
+    /// # Errors
+    ///
+    /// As for every call that takes a [`Span`]: [`Error::BadAddress`] unless it is inside one live
+    /// object, and [`Error::Arguments`] if its rows overlap or the two sides differ in size.
+    pub fn write(&mut self, to: Span, packed: &[u8]) -> Result<()> {
+        self.memory.write(to, packed)
+    }
+
+    /// Copies results to the host. Bytes that come from a kernel's uninitialised read are an error
+    /// at that read; bytes that nothing has written are a warning.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::write`].
+    pub fn read(&mut self, from: Span, packed: &mut [u8]) -> Result<()> {
+        let runs = self.peek(from, packed)?;
+        if let Some(object) = self.memory.near(from.address).filter(|_| !runs.is_empty()) {
+            Reads::report(
+                &runs,
+                object,
+                from,
+                self.settings.caller.as_ref(),
+                &mut self.findings,
+            );
+        }
+        Ok(())
+    }
+
+    /// Copies bytes to the host, and returns the uninitialised ones instead of reporting them.
+    /// Those that a reported race explains are left out.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::write`].
+    pub fn peek(&self, from: Span, packed: &mut [u8]) -> Result<Vec<Undefined>> {
+        let runs = self.memory.read(from, packed)?;
+        let object = self.memory.near(from.address).filter(|_| !runs.is_empty());
+        Ok(object
+            .map(|object| self.reads.explain(object, from, runs))
+            .unwrap_or_default())
+    }
+
+    /// Sets every byte of a span.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::write`].
+    pub fn fill(&mut self, to: Span, byte: u8) -> Result<()> {
+        self.memory.fill(to, Contents::filled(byte))
+    }
+
+    /// Makes a span uninitialised again.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::write`].
+    pub fn forget(&mut self, span: Span) -> Result<()> {
+        self.memory.fill(span, Contents::UNSET)
+    }
+
+    /// Copies within the device. Uninitialised bytes stay so.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::write`].
+    pub fn copy(&mut self, to: Span, from: Span) -> Result<()> {
+        self.memory.copy(to, from)
+    }
+
+    /// Loads PTX, and gives its variables their memory. An instruction that the simulator lacks
+    /// matters only to a launch that comes to it.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Parse`], or [`Error::OutOfMemory`] for its variables.
+    pub fn load(&mut self, ptx: &str) -> Result<Module> {
+        self.load_linked(&[ptx])
+    }
+
+    /// Loads several texts that use each other's functions and variables, as `-rdc` makes them.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::load`].
+    pub fn load_linked(&mut self, ptx: &[&str]) -> Result<Module> {
+        let units: Vec<_> = ptx
+            .iter()
+            .map(|text| crate::parse::parse(text))
+            .collect::<Result<_>>()?;
+        let mut loaded = crate::lower::lower(&units, &mut self.memory, self.sites)?;
+        self.sites = self.sites.wrapping_add(loaded.program.sites.len() as u32);
+        self.reads.paddings.append(&mut loaded.paddings);
+        Ok(Module {
+            loaded: Arc::new(loaded),
+            machine: self.identity.clone(),
+        })
+    }
+
+    /// Runs a kernel, named as in the PTX, with all checks. What they find is kept for
+    /// [`Self::take_findings`].
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchKernel`], or [`Error::Arguments`] if the arguments do not fit its parameters
+    /// or the module is another machine's.
+    pub fn launch(&mut self, module: &Module, kernel: &str, launch: &Launch) -> Result<Outcome> {
+        if !Arc::ptr_eq(&module.machine, &self.identity) {
+            return Err(Error::Arguments(
+                "the module was loaded by another machine".into(),
+            ));
+        }
+        let kernel = module
+            .kernel(kernel)
+            .ok_or_else(|| Error::NoSuchKernel(kernel.into()))?;
+        let (program, arguments) = (&module.loaded.program, launch.arguments_for(kernel)?);
+        if let Some(finding) = rejection(kernel, launch, self.settings.caller.as_ref()) {
+            finding.merge_into(&mut self.findings);
+            return Ok(Outcome::new(Status::Rejected));
+        }
+        for (_, address, shape) in kernel.pointers(&arguments) {
+            if let Some((shape, object)) = shape.zip(self.memory.near(address)) {
+                self.reads
+                    .element_bytes
+                    .insert(object.address, shape.element_bytes);
+            }
+        }
+        let context = Context::new(
+            (program, kernel),
+            (launch, &arguments),
+            &self.settings,
+            Working::new(std::mem::take(&mut self.memory)),
+        );
+        let (status, log) = exec::run(&context);
+        let mut footprint = Footprint::default();
+        let (memory, shadow_bytes) = context.memory.commit(|address, page| {
+            if launch.wants_footprint {
+                footprint.add(program, address, page);
+            }
+        });
+        self.memory = memory;
+        footprint.touches.sort_by_key(|touch| touch.range.start);
+        let steps = log.steps;
+        let output = log.finish(&mut self.reads, &mut self.findings);
+        Ok(Outcome {
+            status,
+            output,
+            steps,
+            shadow_bytes,
+            footprint: footprint.touches,
+        })
+    }
+
+    /// What has been found since the last call, in the order in which it first happened.
+    pub fn take_findings(&mut self) -> Vec<Finding> {
+        std::mem::take(&mut self.findings)
+    }
+}
+
+/// Joins the accesses that pages remember into ranges.
+#[derive(Default)]
+struct Footprint {
+    touches: Vec<Touch>,
+    /// For each kind of access, the touch that the next one may extend, and its site.
+    open: [Option<(usize, Site)>; 4],
+}
+
+impl Footprint {
+    fn add(&mut self, program: &Program, address: u64, page: &Page) {
+        page.history.for_each(|kind, bytes, stamp| {
+            let range = address + bytes.start..address + bytes.end;
+            match self.open[kind] {
+                Some((index, site))
+                    if site == stamp.site && self.touches[index].range.end == range.start =>
+                {
+                    self.touches[index].range.end = range.end;
+                }
+                _ => {
+                    self.open[kind] = Some((self.touches.len(), stamp.site));
+                    let location = Some(program.sites[stamp.site as usize].clone());
+                    let is_atomic = stamp.strength != Strength::Plain;
+                    self.touches.push(Touch {
+                        range,
+                        is_write: stamp.writes,
+                        is_atomic,
+                        location,
+                    });
+                }
+            }
+        });
+    }
+}

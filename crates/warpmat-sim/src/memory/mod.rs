@@ -1,0 +1,187 @@
+//! Global memory between launches.
+//!
+//! Objects lie as far apart as the address space allows and no address is used twice. So a pointer
+//! tells which object it came from, however it was stored, cast or pushed out of bounds.
+
+pub(crate) mod contents;
+mod object;
+mod transfer;
+pub(crate) mod working;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+pub(crate) use object::Role;
+pub use object::{Allocation, Object, Span};
+
+use crate::{Error, Location, Result, limits};
+use contents::{Contents, PAGE};
+
+/// Where the machine puts allocations. No Linux process has memory here unless it asks to.
+pub const ADDRESSES: Range<u64> = 0x2000_0000_0000..0x4000_0000_0000;
+
+/// Suits `mmap` with any page size.
+const ALIGNMENT: u64 = 1 << 16;
+/// The least gap between two objects.
+const GAP: u64 = 1 << 16;
+/// Farther than any 32-bit index reaches.
+const REACH: u64 = 1 << 37;
+
+/// An object's pages. A missing one was never written.
+type Pages = Vec<Option<Arc<Contents>>>;
+
+struct Stored {
+    object: Object,
+    serial: u64,
+    pages: Arc<Pages>,
+}
+
+/// Where an object's first page starts.
+pub(crate) fn page_base(object: &Object) -> u64 {
+    object.address - object.address % PAGE as u64
+}
+
+#[derive(Default)]
+pub(crate) struct Memory {
+    /// By address. Freed objects stay, without their pages.
+    objects: BTreeMap<u64, Stored>,
+    serial: u64,
+    in_use: u64,
+    heap_in_use: u64,
+}
+
+impl Memory {
+    pub fn alloc(&mut self, allocation: Allocation, at: Option<Location>) -> Result<u64> {
+        let Allocation {
+            mut object,
+            address,
+            zeroed,
+        } = allocation;
+        let size = object.size;
+        let mut available = limits::MEMORY - self.in_use;
+        if object.role == Role::Heap {
+            available = available.min(limits::HEAP_BYTES - self.heap_in_use);
+        }
+        let full = Error::OutOfMemory {
+            requested: size,
+            available,
+        };
+        if size > available {
+            return Err(full);
+        }
+        self.serial += 1;
+        object.address = match address {
+            Some(address) => self.claim(address, size)?,
+            None => self.place(size).ok_or(full)?,
+        };
+        object.allocated_at = at;
+        self.in_use += size;
+        self.heap_in_use += if object.role == Role::Heap { size } else { 0 };
+        let address = object.address;
+        let count = (address - page_base(&object) + size).div_ceil(PAGE as u64) as usize;
+        let pages = Arc::new(vec![zeroed.then(|| Arc::new(Contents::filled(0))); count]);
+        self.objects.insert(
+            address,
+            Stored {
+                object,
+                serial: self.serial,
+                pages,
+            },
+        );
+        Ok(address)
+    }
+
+    /// Steps round the address space by the golden ratio, which keeps any number of objects evenly
+    /// spread, and never a round number of bytes apart.
+    fn place(&mut self, size: u64) -> Option<u64> {
+        for _ in 0..1 << 20 {
+            let turn = self.serial.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            let address = ADDRESSES.start + (turn >> 19) / ALIGNMENT * ALIGNMENT;
+            let room = address - GAP..address + size + GAP;
+            if room.end <= ADDRESSES.end && self.overlapping(room).next().is_none() {
+                return Some(address);
+            }
+            self.serial += 1;
+        }
+        None
+    }
+
+    fn claim(&mut self, address: u64, size: u64) -> Result<u64> {
+        let range = address..address.saturating_add(size.max(1));
+        if range.end > 1 << 47 || self.overlapping(range.clone()).any(|old| !old.freed) {
+            return Err(Error::BadAddress {
+                address,
+                bytes: size,
+            });
+        }
+        let freed: Vec<u64> = self.overlapping(range).map(Object::address).collect();
+        for old in freed {
+            self.objects.remove(&old);
+        }
+        Ok(address)
+    }
+
+    fn overlapping(&self, range: Range<u64>) -> impl Iterator<Item = &Object> {
+        let below = self
+            .objects
+            .range(..range.end)
+            .rev()
+            .map(|(_, stored)| &stored.object);
+        below.take_while(move |object| object.address + object.size.max(1) > range.start)
+    }
+
+    pub fn free(&mut self, address: u64, at: Option<Location>) -> Result<()> {
+        let stored = self.objects.get_mut(&address);
+        let stored = stored.filter(|stored| !stored.object.freed && !stored.object.is_variable());
+        let Stored { object, pages, .. } = stored.ok_or(Error::BadAddress { address, bytes: 0 })?;
+        object.freed = true;
+        object.freed_at = at;
+        *pages = Arc::default();
+        self.in_use -= object.size;
+        self.heap_in_use -= if object.role == Role::Heap {
+            object.size
+        } else {
+            0
+        };
+        Ok(())
+    }
+
+    /// The object that a pointer came from.
+    pub fn near(&self, address: u64) -> Option<&Object> {
+        let distance = |object: &&Object| {
+            let last = object.address + object.size.saturating_sub(1);
+            object
+                .address
+                .saturating_sub(address)
+                .max(address.saturating_sub(last))
+        };
+        // Registered host memory has ordinary host memory for neighbours.
+        let reach = |object: &Object| {
+            if ADDRESSES.contains(&object.address) {
+                REACH
+            } else {
+                256
+            }
+        };
+        let below = self.objects.range(..=address).next_back();
+        let neighbours = below
+            .into_iter()
+            .chain(self.objects.range(address..).next());
+        let objects = neighbours.map(|(_, stored)| &stored.object);
+        objects
+            .filter(|object| distance(object) <= reach(object))
+            .min_by_key(distance)
+    }
+
+    /// The live objects, oldest first.
+    pub fn live(&self) -> impl Iterator<Item = &Object> {
+        let mut live: Vec<_> = self.objects.values().filter(|s| !s.object.freed).collect();
+        live.sort_by_key(|stored| stored.serial);
+        live.into_iter().map(|stored| &stored.object)
+    }
+
+    pub fn in_use(&self) -> u64 {
+        self.in_use
+    }
+}

@@ -1,0 +1,318 @@
+//! What `-G` adds: the names and shapes of variables and parameters, and the padding of structs.
+//!
+//! All of it only improves findings, so whatever cannot be read is left out.
+
+use gimli::{AttributeValue, DebugAbbrev, DebugInfo, EndianSlice, LittleEndian, UnitOffset};
+use rustc_hash::FxHashMap;
+
+use super::syntax::{FIRST_SYMBOL, Section, Unit};
+
+/// How deep types are followed.
+const MAX_DEPTH: u32 = 24;
+/// The largest struct whose padding is worked out.
+const MAX_STRUCT: u64 = 4096;
+
+/// A variable as its source declares it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Shape {
+    pub name: String,
+    /// Zero if unknown.
+    pub element_bytes: u64,
+    /// Empty for a scalar or a struct.
+    pub dimensions: Vec<u64>,
+}
+
+impl Shape {
+    pub fn size(&self) -> u64 {
+        self.dimensions
+            .iter()
+            .fold(self.element_bytes, |size, &n| size.saturating_mul(n))
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Debug<'a> {
+    /// For each symbol, the variables that lie in it and their offsets.
+    pub variables: FxHashMap<&'a str, Vec<(u64, Shape)>>,
+    /// For each function, the pointers in each of its parameters: their offsets and targets.
+    pub pointers: FxHashMap<&'a str, Vec<Vec<(u64, Shape)>>>,
+    /// For each struct with padding, which of its bytes that is.
+    pub paddings: Vec<Vec<bool>>,
+}
+
+#[derive(Default)]
+struct Entry<'a> {
+    tag: u16,
+    name: String,
+    linkage_name: String,
+    ty: Option<usize>,
+    size: Option<u64>,
+    count: Option<u64>,
+    member_offset: Option<u64>,
+    is_bit_field: bool,
+    location: Option<(&'a str, u64)>,
+    origin: Option<usize>,
+    children: Vec<usize>,
+}
+
+/// The entries by their offset in the section.
+struct Entries<'a>(std::collections::BTreeMap<usize, Entry<'a>>);
+
+type Slice<'a> = EndianSlice<'a, LittleEndian>;
+
+/// The symbol and offset in an expression that is an address plus a constant.
+fn evaluate<'a>(
+    expression: gimli::Expression<Slice>,
+    encoding: gimli::Encoding,
+    info: &Section<'a>,
+) -> Option<(Option<&'a str>, u64)> {
+    let (mut symbol, mut offset) = (None, 0);
+    let mut operations = expression.operations(encoding);
+    while let Some(operation) = operations.next().ok()? {
+        match operation {
+            gimli::Operation::Address { address } => {
+                symbol = Some(
+                    *info
+                        .symbols
+                        .get(address.checked_sub(FIRST_SYMBOL)? as usize)?,
+                );
+            }
+            gimli::Operation::PlusConstant { value } => offset = value,
+            _ => return None,
+        }
+    }
+    Some((symbol, offset))
+}
+
+fn read<'a>(info: &Section<'a>, abbrev: &Section, entries: &mut Entries<'a>) -> gimli::Result<()> {
+    let mut units = DebugInfo::new(&info.bytes, LittleEndian).units();
+    while let Some(unit) = units.next()? {
+        let abbreviations = unit.abbreviations(&DebugAbbrev::new(&abbrev.bytes, LittleEndian))?;
+        let start = unit
+            .offset()
+            .as_debug_info_offset()
+            .map_or(0, |offset| offset.0);
+        let absolute = |offset: UnitOffset| start.wrapping_add(offset.0);
+        let mut cursor = unit.entries(&abbreviations);
+        let mut ancestors: Vec<usize> = Vec::new();
+        while let Some((descent, raw)) = cursor.next_dfs()? {
+            let mut entry = Entry {
+                tag: raw.tag().0,
+                ..Entry::default()
+            };
+            let mut attributes = raw.attrs();
+            while let Some(attribute) = attributes.next()? {
+                let text = || match attribute.value() {
+                    AttributeValue::String(text) => String::from_utf8_lossy(&text).into_owned(),
+                    _ => String::new(),
+                };
+                let reference = match attribute.value() {
+                    AttributeValue::UnitRef(offset) => Some(absolute(offset)),
+                    AttributeValue::DebugInfoRef(offset) => Some(offset.0),
+                    _ => None,
+                };
+                let place = || evaluate(attribute.exprloc_value()?, unit.encoding(), info);
+                let number = attribute.udata_value();
+                match attribute.name() {
+                    gimli::DW_AT_name => entry.name = text(),
+                    gimli::DW_AT_MIPS_linkage_name | gimli::DW_AT_linkage_name => {
+                        entry.linkage_name = text();
+                    }
+                    gimli::DW_AT_type => entry.ty = reference,
+                    gimli::DW_AT_abstract_origin => entry.origin = reference,
+                    gimli::DW_AT_byte_size => entry.size = number,
+                    gimli::DW_AT_count => entry.count = number,
+                    gimli::DW_AT_upper_bound => entry.count = number.map(|n| n.wrapping_add(1)),
+                    gimli::DW_AT_bit_size => entry.is_bit_field = true,
+                    gimli::DW_AT_data_member_location => {
+                        entry.member_offset = number.or_else(|| Some(place()?.1));
+                    }
+                    gimli::DW_AT_location => {
+                        entry.location = place().and_then(|(symbol, at)| Some((symbol?, at)));
+                    }
+                    _ => {}
+                }
+            }
+            let offset = absolute(raw.offset());
+            ancestors.truncate(ancestors.len().saturating_add_signed(descent - 1));
+            if let Some(parent) = ancestors
+                .last()
+                .and_then(|parent| entries.0.get_mut(parent))
+            {
+                parent.children.push(offset);
+            }
+            ancestors.push(offset);
+            entries.0.insert(offset, entry);
+        }
+    }
+    Ok(())
+}
+
+impl<'a> Entry<'a> {
+    fn is(&self, tags: &[gimli::DwTag]) -> bool {
+        tags.contains(&gimli::DwTag(self.tag))
+    }
+
+    fn is_struct(&self) -> bool {
+        self.is(&[
+            gimli::DW_TAG_structure_type,
+            gimli::DW_TAG_class_type,
+            gimli::DW_TAG_union_type,
+        ])
+    }
+
+    fn is_pointer(&self) -> bool {
+        self.is(&[gimli::DW_TAG_pointer_type, gimli::DW_TAG_reference_type])
+    }
+}
+
+impl<'a> Entries<'a> {
+    fn children<'s>(&'s self, entry: &'s Entry) -> impl Iterator<Item = &'s Entry<'a>> {
+        entry.children.iter().filter_map(|child| self.0.get(child))
+    }
+
+    fn members<'s>(&'s self, entry: &'s Entry) -> impl Iterator<Item = (u64, &'s Entry<'a>)> {
+        self.children(entry)
+            .filter_map(|member| Some((member.member_offset?, member)))
+    }
+
+    /// An entry's type without typedefs, qualifiers and array dimensions, and those dimensions.
+    fn element(&self, entry: &Entry) -> Option<(&Entry<'a>, Vec<u64>)> {
+        let mut dimensions = Vec::new();
+        let mut ty = self.0.get(&entry.ty?)?;
+        for _ in 0..MAX_DEPTH {
+            if ty.is(&[gimli::DW_TAG_array_type]) {
+                dimensions.extend(self.children(ty).map(|range| range.count.unwrap_or(0)));
+            } else if ty.is_pointer() || ty.size.is_some() {
+                return Some((ty, dimensions));
+            }
+            ty = self.0.get(&ty.ty?)?;
+        }
+        None
+    }
+
+    fn shape(&self, name: &str, entry: &Entry) -> Shape {
+        let (element_bytes, dimensions) = match self.element(entry) {
+            Some((ty, dimensions)) => (ty.size.unwrap_or(8), dimensions),
+            None => (0, Vec::new()),
+        };
+        Shape {
+            name: name.into(),
+            element_bytes,
+            dimensions,
+        }
+    }
+
+    /// A parameter that is a pointer, or the pointers among a struct's own members.
+    fn pointers(&self, parameter: &Entry) -> Vec<(u64, Shape)> {
+        let target = |name: &str, entry: &Entry| {
+            let (pointer, _) = self.element(entry).filter(|(ty, _)| ty.is_pointer())?;
+            let mut shape = self.shape(name, pointer);
+            shape.dimensions.insert(0, 0);
+            Some(shape)
+        };
+        match self.element(parameter) {
+            Some((ty, _)) if ty.is_struct() => (self.members(ty))
+                .filter_map(|(offset, member)| {
+                    Some((
+                        offset,
+                        target(&format!("{}.{}", parameter.name, member.name), member)?,
+                    ))
+                })
+                .collect(),
+            _ => target(&parameter.name, parameter)
+                .map(|shape| (0, shape))
+                .into_iter()
+                .collect(),
+        }
+    }
+
+    /// Which of a struct's bytes may hold no value. Unions and bit fields count as such.
+    fn padding(&self, ty: &Entry, known: &FxHashMap<*const Entry, Vec<bool>>) -> Option<Vec<bool>> {
+        let mut padding = vec![true; ty.size.filter(|&size| size <= MAX_STRUCT)? as usize];
+        let is_union = ty.is(&[gimli::DW_TAG_union_type]);
+        let sizes = self
+            .members(ty)
+            .map(|(_, member)| self.shape("", member).size());
+        let common = if is_union { sizes.min()? } else { MAX_STRUCT };
+        for (offset, member) in self.members(ty).filter(|(_, member)| !member.is_bit_field) {
+            let inner = known.get(&std::ptr::from_ref(self.element(member)?.0));
+            let len = self.shape("", member).size().min(common) as usize;
+            for (index, byte) in padding
+                .iter_mut()
+                .skip(offset as usize)
+                .take(len)
+                .enumerate()
+            {
+                *byte = inner.is_some_and(|inner| inner[index % inner.len()]);
+            }
+        }
+        (padding.contains(&true) && self.members(ty).next().is_some()).then_some(padding)
+    }
+
+    fn paddings(&self) -> Vec<Vec<bool>> {
+        let mut structs: Vec<_> = self.0.values().filter(|entry| entry.is_struct()).collect();
+        // A member is no larger than its struct; the second round serves those of equal size.
+        structs.sort_by_key(|entry| entry.size);
+        let mut known = FxHashMap::default();
+        for &entry in structs.iter().chain(&structs) {
+            if let Some(padding) = self.padding(entry, &known) {
+                known.insert(std::ptr::from_ref(entry), padding);
+            }
+        }
+        let mut paddings: Vec<_> = known.into_values().collect();
+        paddings.sort();
+        paddings.dedup();
+        paddings
+    }
+}
+
+pub(crate) fn debug_information<'a>(unit: &Unit<'a>) -> Debug<'a> {
+    let mut entries = Entries(Default::default());
+    if let (Some(info), Some(abbrev)) = (
+        unit.sections.get(".debug_info"),
+        unit.sections.get(".debug_abbrev"),
+    ) {
+        _ = read(info, abbrev, &mut entries);
+    }
+    let mut debug = Debug {
+        paddings: entries.paddings(),
+        ..Debug::default()
+    };
+    let kernels: FxHashMap<&str, &'a str> = unit
+        .functions
+        .iter()
+        .filter(|f| f.is_kernel)
+        .map(|f| (f.name, f.name))
+        .collect();
+    for entry in entries.0.values() {
+        if let Some((symbol, offset)) = entry.location {
+            let declared = entry
+                .origin
+                .and_then(|origin| entries.0.get(&origin))
+                .unwrap_or(entry);
+            let shape = entries.shape(&declared.name, declared);
+            debug
+                .variables
+                .entry(symbol)
+                .or_default()
+                .push((offset, shape));
+        }
+        let name = if entry.linkage_name.is_empty() {
+            &entry.name
+        } else {
+            &entry.linkage_name
+        };
+        if let Some(kernel) = kernels
+            .get(&**name)
+            .filter(|_| entry.is(&[gimli::DW_TAG_subprogram]))
+        {
+            let parameters = entries.children(entry);
+            let parameters = parameters.filter(|child| child.is(&[gimli::DW_TAG_formal_parameter]));
+            debug
+                .pointers
+                .insert(kernel, parameters.map(|p| entries.pointers(p)).collect());
+        }
+    }
+    debug
+}
