@@ -1,22 +1,52 @@
 //! The `warpmat` command.
 
+mod args;
+mod arrays;
 mod commands;
+mod job;
+mod products;
+mod signals;
+mod terminal;
 
+use std::io;
 use std::process::ExitCode;
 
 use clap::Parser;
 
-/// Fast matrix work on NVIDIA GPUs and CPUs.
+/// Fast matrix work on NVIDIA GPUs and CPUs
 #[derive(Parser)]
-#[command(name = "warpmat", version)]
+#[command(
+    name = "warpmat",
+    version,
+    max_term_width = 100,
+    after_help = "Example:\n  warpmat mul examples/data/left.txt examples/data/right.txt -o product.csv\n\n\
+        Exit status: 0 done, 1 the answer is no, 2 the job could not be done."
+)]
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,
+    #[command(flatten)]
+    settings: job::Settings,
+}
+
+/// Whether the reader of our output has gone away, as `head` does when it has seen enough.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let closed = io::ErrorKind::BrokenPipe;
+    let ours = error.downcast_ref::<warpmat_io::Error>();
+    ours.is_some_and(|error| error.kind() == warpmat_io::ErrorKind::Io(closed))
 }
 
 fn main() -> ExitCode {
-    Cli::parse().command.run().unwrap_or_else(|error| {
-        anstream::eprintln!("error: {error:#}");
-        ExitCode::from(2)
-    })
+    let cli = Cli::parse();
+    match cli.command.run(&cli.settings) {
+        Ok(status) => status,
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            terminal::error(format_args!("{error:#}"));
+            match error.downcast_ref() {
+                Some(warpmat::Error::Findings(_)) => ExitCode::FAILURE,
+                _ => ExitCode::from(2),
+            }
+        }
+    }
 }

@@ -1,0 +1,19 @@
+//! Groups of options that several commands share.
+
+mod input;
+mod map;
+mod output;
+
+pub(crate) use input::with_type;
+pub use input::{MatrixInput, Operand, TextOptions, TypeName, common_type, refuse_shared_stdin};
+pub use map::{MapOptions, Terrain};
+pub use output::{OutputOptions, refuse_same_file};
+
+/// Parses a tolerance or a radius.
+pub fn non_negative(text: &str) -> Result<f64, &'static str> {
+    let number = text
+        .parse()
+        .ok()
+        .filter(|number: &f64| *number >= 0.0 && number.is_finite());
+    number.ok_or("expected a number from 0 up")
+}

@@ -1,0 +1,18 @@
+//! `warpmat devices`.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+/// Show the GPUs and CUDA libraries that were found, and how to get what is missing
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  warpmat devices")]
+pub struct Args {}
+
+pub fn run() -> Result<ExitCode> {
+    crate::job::print(format!(
+        "{}\n",
+        warpmat::Survey::take().to_string().trim_end()
+    ))?;
+    Ok(ExitCode::SUCCESS)
+}

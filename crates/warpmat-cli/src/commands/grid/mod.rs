@@ -1,0 +1,170 @@
+//! `warpmat grid`: the map and the cost model that its commands share.
+
+mod bands;
+mod distances;
+mod route;
+mod scenarios;
+mod steps;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use warpmat::{Cell, Costs, Planner};
+use warpmat_io::{Format, Input, Output, ReadOptions};
+
+use crate::args::{MapOptions, Terrain, TextOptions, refuse_shared_stdin};
+use crate::job::Job;
+use crate::terminal::noted;
+
+/// What a search from one source costs a core, for each free cell.
+const SECONDS_PER_CELL: f64 = 2e-8;
+
+/// Steps, distances and routes on grid maps
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  warpmat grid route examples/data/map32.txt --from 1 --to 15")]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    Steps(steps::Args),
+    Distances(distances::Args),
+    Route(route::Args),
+    Scenarios(scenarios::Args),
+}
+
+pub fn run(args: &Args, job: &mut Job) -> Result<ExitCode> {
+    match &args.command {
+        Command::Steps(args) => steps::run(args, job),
+        Command::Distances(args) => distances::run(args, job),
+        Command::Route(args) => route::run(args, job),
+        Command::Scenarios(args) => scenarios::run(args, job),
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Model {
+    /// 1 straight, √2 diagonally, no cutting of corners
+    Octile,
+    /// 1 straight, no diagonal steps
+    Manhattan,
+    /// 2 straight and 3 diagonally; 20 and 200 into a cell next to an obstacle
+    Clearance,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Answer {
+    Yes,
+    No,
+}
+
+fn positive(text: &str) -> Result<f64, &'static str> {
+    let number = text
+        .parse()
+        .ok()
+        .filter(|number: &f64| *number > 0.0 && number.is_finite());
+    number.ok_or("a cost is a positive number")
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Costs")]
+struct CostOptions {
+    /// The cost model
+    #[arg(long, value_name = "MODEL", default_value = "octile")]
+    costs: Model,
+    /// The cost of a straight step
+    #[arg(long, value_name = "COST", value_parser = positive, allow_negative_numbers = true)]
+    straight: Option<f64>,
+    /// The cost of a diagonal step
+    #[arg(long, value_name = "COST", value_parser = positive, allow_negative_numbers = true)]
+    diagonal: Option<f64>,
+    /// The cost of a straight step into a cell next to an obstacle
+    #[arg(long, value_name = "COST", value_parser = positive, allow_negative_numbers = true)]
+    near_straight: Option<f64>,
+    /// The cost of a diagonal step into a cell next to an obstacle
+    #[arg(long, value_name = "COST", value_parser = positive, allow_negative_numbers = true)]
+    near_diagonal: Option<f64>,
+    /// Whether a diagonal step may pass the corner of an obstacle
+    #[arg(long, value_name = "ANSWER")]
+    cut_corners: Option<Answer>,
+}
+
+impl CostOptions {
+    fn model(&self, unit: f64) -> Costs {
+        let mut costs = match self.costs {
+            Model::Octile => Costs::octile(),
+            Model::Manhattan => Costs::manhattan(),
+            Model::Clearance => Costs::clearance(),
+        };
+        let changes: [(_, fn(Costs, f64) -> Costs); 4] = [
+            (self.straight, Costs::straight),
+            (self.diagonal, Costs::diagonal),
+            (self.near_straight, Costs::near_straight),
+            (self.near_diagonal, Costs::near_diagonal),
+        ];
+        for (cost, change) in changes {
+            if let Some(cost) = cost {
+                costs = change(costs, cost);
+            }
+        }
+        if let Some(answer) = self.cut_corners {
+            costs = costs.cut_corners(answer == Answer::Yes);
+        }
+        costs.unit(unit)
+    }
+}
+
+#[derive(clap::Args)]
+struct GridInput {
+    /// 0/1 text or any matrix, Moving AI .map, ROS .yaml, .png or .pgm; `-` is standard input
+    map: PathBuf,
+    #[command(flatten)]
+    options: MapOptions,
+    #[command(flatten)]
+    costs: CostOptions,
+    #[command(flatten)]
+    text: TextOptions,
+}
+
+impl GridInput {
+    fn read(&self) -> Result<Terrain> {
+        refuse_shared_stdin(&[&self.map])?;
+        self.read_with(&self.text.for_map_and_points(false)?[0])
+    }
+
+    fn read_with(&self, options: &ReadOptions) -> Result<Terrain> {
+        let map = noted(warpmat_io::read_map(&self.map, options)?);
+        self.options.apply(map, &Input::from(&self.map).name())
+    }
+
+    /// A planner on the device that suits searches from this many sources.
+    fn planner(&self, terrain: &Terrain, sources: usize, job: &mut Job) -> Result<Planner> {
+        let cells = sources as f64 * terrain.grid.count(Cell::Free) as f64;
+        // A GPU gains by searching from many sources at once.
+        let device = job.device(if sources > 1 {
+            cells * SECONDS_PER_CELL
+        } else {
+            0.0
+        })?;
+        let costs = self.costs.model(terrain.metres_per_cell().unwrap_or(1.0));
+        Ok(Planner::new(&terrain.grid, &costs, &device)?)
+    }
+}
+
+/// The file of `--picture`.
+fn open_picture(path: Option<&Path>) -> Result<Option<Output>> {
+    let Some(path) = path else { return Ok(None) };
+    if path
+        .extension()
+        .is_some_and(|extension| !extension.eq_ignore_ascii_case("png"))
+    {
+        anyhow::bail!(
+            "{}: a picture is written as PNG, so name it .png",
+            path.display()
+        );
+    }
+    Ok(Some(Output::create(path, Some(Format::Png))?))
+}

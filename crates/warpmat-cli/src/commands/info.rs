@@ -1,0 +1,158 @@
+//! `warpmat info`.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use warpmat::Cell;
+use warpmat_io::{AnyArray, Array, Bytes, Content, Input, Map, Number};
+
+use crate::args::{MapOptions, MatrixInput, Terrain, with_type};
+use crate::job::{Job, Stage, print};
+
+/// Describe a matrix or a map
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  warpmat info examples/data/sparse12.mtx")]
+pub struct Args {
+    /// A matrix or a map; `-` is standard input
+    a: PathBuf,
+    #[command(flatten)]
+    input: MatrixInput,
+    #[command(flatten)]
+    map: MapOptions,
+}
+
+pub fn run(args: &Args, job: &mut Job) -> Result<ExitCode> {
+    let name = Input::from(&args.a).name();
+    let content = args.input.read_any(&args.a)?;
+    job.enter(Stage::Computing);
+    print(match content {
+        Content::Matrix(matrix) if !args.map.are_given() => {
+            with_type!(matrix.element_type(), describe_matrix(matrix))?
+        }
+        Content::Matrix(matrix) => describe_map(
+            &args
+                .map
+                .apply(Map::from_matrix(matrix).context(name.clone())?, &name)?,
+        )?,
+        Content::Map(map) => describe_map(&args.map.apply(map, &name)?)?,
+    })?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn describe_map(terrain: &Terrain) -> Result<String> {
+    let grid = &terrain.grid;
+    let mut text = format!("map: {} wide, {} high\n", grid.width(), grid.height());
+    for (name, cell) in [
+        ("free", Cell::Free),
+        ("obstacles", Cell::Obstacle),
+        ("unknown", Cell::Unknown),
+    ] {
+        writeln!(text, "{name}: {}", grid.count(cell))?;
+    }
+    if let Some(frame) = terrain.frame {
+        let [x, y, yaw] = frame.origin().map(Number::to_text);
+        writeln!(
+            text,
+            "resolution: {} m\norigin: {x},{y}, yaw {yaw}",
+            frame.resolution().to_text()
+        )?;
+    }
+    let table = (grid.count(Cell::Free) as u128).pow(2) * size_of::<f32>() as u128;
+    writeln!(text, "all-pairs table: {} in f32", Bytes(table))?;
+    Ok(text)
+}
+
+/// How the nonzeros are spread over the rows.
+#[derive(Default)]
+struct RowLengths {
+    filled_rows: u128,
+    nonzeros: u128,
+    shortest_filled: Option<usize>,
+    longest: usize,
+}
+
+impl RowLengths {
+    fn of<T: Number>(sorted: &Array<T>) -> Self {
+        let mut lengths = Self::default();
+        match sorted.places() {
+            Some((rows, _)) => rows
+                .chunk_by(PartialEq::eq)
+                .for_each(|row| lengths.add(row.len())),
+            None => sorted
+                .values()
+                .chunks(sorted.shape().cols().max(1))
+                .for_each(|row| {
+                    lengths.add(row.iter().filter(|&&value| value.into() != 0.0).count());
+                }),
+        }
+        lengths
+    }
+
+    fn add(&mut self, length: usize) {
+        if length > 0 {
+            self.filled_rows += 1;
+            self.nonzeros += length as u128;
+            self.shortest_filled = Some(
+                self.shortest_filled
+                    .map_or(length, |shortest| shortest.min(length)),
+            );
+            self.longest = self.longest.max(length);
+        }
+    }
+}
+
+fn describe_matrix<T: Number>(matrix: AnyArray) -> Result<String> {
+    let (shape, element_type) = (matrix.shape(), matrix.element_type());
+    let matrix = matrix.convert::<T>()?.sorted()?;
+    let RowLengths {
+        filled_rows,
+        nonzeros,
+        shortest_filled,
+        longest,
+    } = RowLengths::of(&matrix);
+    let rows = shape.rows() as u128 * shape.count().unwrap_or(1) as u128;
+    let ratio = |part: u128, whole: u128| part as f64 / whole.max(1) as f64;
+    let storage = match () {
+        () if shape.count().is_some() => "a batch",
+        () if matrix.places().is_some() => "sparse",
+        () => "dense",
+    };
+    let mut text = format!("shape: {shape}\ntype: {element_type}, {storage}\n");
+    writeln!(
+        text,
+        "nonzeros: {nonzeros} ({:.2}%)",
+        100.0 * ratio(nonzeros, shape.entries())
+    )?;
+    let (empty, mean) = (rows - filled_rows, ratio(nonzeros, rows));
+    let shortest = shortest_filled.filter(|_| empty == 0).unwrap_or(0);
+    writeln!(
+        text,
+        "row lengths: shortest {shortest}, mean {mean:.1}, longest {longest}; {empty} empty"
+    )?;
+    if shape.count().is_none() && nonzeros > 0 {
+        let slots = rows * longest as u128;
+        let bytes = Bytes(slots * (size_of::<T>() + size_of::<i32>()) as u128);
+        let cost = ratio(slots, nonzeros);
+        writeln!(
+            text,
+            "classic ELLPACK: {slots} slots with padding, {cost:.1} for each nonzero, {bytes}"
+        )?;
+    }
+    let values = || matrix.values().iter().map(|&value| value.into());
+    let not_finite = values().filter(|value: &f64| !value.is_finite()).count();
+    if not_finite > 0 {
+        writeln!(text, "infinite or nan: {not_finite}")?;
+    }
+    if storage == "dense" && values().all(|value: f64| [0.0, 1.0, 100.0, -1.0].contains(&value)) {
+        let unknown = values().filter(|&value: &f64| value < 0.0).count() as u128;
+        let (free, obstacles) = (shape.entries() - nonzeros, nonzeros - unknown);
+        let (width, height) = (shape.cols(), shape.rows());
+        writeln!(
+            text,
+            "as a map: {width} wide, {height} high; {free} free, {obstacles} obstacles, {unknown} unknown"
+        )?;
+    }
+    Ok(text)
+}

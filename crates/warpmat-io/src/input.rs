@@ -1,0 +1,193 @@
+//! Opens a file, standard input or bytes, and undoes gzip.
+
+use std::fs::File;
+use std::io::{self, Cursor, Read};
+use std::path::{Path, PathBuf};
+
+use flate2::read::MultiGzDecoder;
+
+use crate::error::{printable, refuse};
+use crate::{Error, Note, Result};
+
+/// How much of a file is looked at to tell its format.
+const HEAD: u64 = 4096;
+
+/// Something to read. Any path converts into one, and `-` is standard input.
+#[derive(Debug)]
+pub struct Input {
+    path: PathBuf,
+    bytes: Option<Vec<u8>>,
+}
+
+impl<P: AsRef<Path>> From<P> for Input {
+    fn from(path: P) -> Self {
+        Self {
+            path: path.as_ref().to_owned(),
+            bytes: None,
+        }
+    }
+}
+
+impl Input {
+    /// A file's content that is in memory already; `name` is for messages.
+    pub fn from_bytes(name: &str, bytes: impl Into<Vec<u8>>) -> Self {
+        Self {
+            path: name.into(),
+            bytes: Some(bytes.into()),
+        }
+    }
+
+    /// What messages call it.
+    pub fn name(&self) -> String {
+        if self.is_stdin() {
+            "standard input".into()
+        } else {
+            path_name(&self.path)
+        }
+    }
+
+    fn is_stdin(&self) -> bool {
+        self.bytes.is_none() && self.path == Path::new("-")
+    }
+
+    /// Opens the input for `read`, and puts its name on the error or the notes.
+    pub(crate) fn read<T>(
+        self,
+        read: impl FnOnce(Stream, &mut Vec<Note>) -> Result<T>,
+    ) -> Result<(T, Vec<Note>)> {
+        let name = self.name();
+        let mut notes = Vec::new();
+        let value = self.open().and_then(|stream| read(stream, &mut notes));
+        let notes = notes.into_iter().map(|note| note.in_file(&name)).collect();
+        Ok((value.map_err(|error| error.in_file(&name))?, notes))
+    }
+
+    fn open(self) -> Result<Stream> {
+        let folder = self
+            .path
+            .parent()
+            .filter(|_| self.bytes.is_none())
+            .map(Path::to_owned);
+        let (reader, size): (Box<dyn Read + Send>, _) = if self.is_stdin() {
+            (Box::new(io::stdin()), None)
+        } else if let Some(bytes) = self.bytes {
+            let size = bytes.len() as u64;
+            (Box::new(Cursor::new(bytes)), Some(size))
+        } else {
+            let file = File::open(&self.path)?;
+            let facts = file.metadata()?;
+            if facts.is_dir() {
+                refuse!("this is a folder, not a file");
+            }
+            (
+                Box::new(file),
+                (facts.is_file() && facts.len() > 0).then_some(facts.len()),
+            )
+        };
+        let mut stream = Stream {
+            head: Vec::new(),
+            reader,
+            size,
+            folder,
+            path: self.path,
+        };
+        stream.peek()?;
+        if stream.head.starts_with(&[0x1f, 0x8b]) {
+            stream.reader = Box::new(Gunzip(MultiGzDecoder::new(stream.reader)));
+            stream.size = None;
+            stream.peek()?;
+        }
+        if stream.head.is_empty() {
+            refuse!("the file is empty");
+        }
+        Ok(stream)
+    }
+}
+
+pub(crate) fn path_name(path: &Path) -> String {
+    printable(&path.to_string_lossy())
+}
+
+/// An open input, at its first byte.
+pub(crate) struct Stream {
+    /// A copy of the first bytes.
+    pub head: Vec<u8>,
+    pub reader: Box<dyn Read + Send>,
+    /// The number of bytes, where it is known beforehand.
+    pub size: Option<u64>,
+    /// Where the files that this one names are; `None` for bytes in memory.
+    pub folder: Option<PathBuf>,
+    pub path: PathBuf,
+}
+
+impl Stream {
+    fn peek(&mut self) -> Result<()> {
+        self.head.clear();
+        let length = self
+            .reader
+            .by_ref()
+            .take(HEAD)
+            .read_to_end(&mut self.head)?;
+        let rest = std::mem::replace(&mut self.reader, Box::new(io::empty()));
+        // A terminal would wait for a second Ctrl-D if it were read again.
+        let rest = if (length as u64) < HEAD {
+            Box::new(io::empty())
+        } else {
+            rest
+        };
+        self.reader = Box::new(Cursor::new(self.head.clone()).chain(rest));
+        Ok(())
+    }
+
+    /// The error for a file of a kind that warpmat does not read, if this is one.
+    pub fn foreign_format(&self) -> Option<Error> {
+        const SAVE: &str = "save the matrix as text, .csv, .mtx or .npy";
+        const UNPACK: &str = "unpack it first; only gzip is read directly";
+        let known: [(&[u8], &str, &str); 12] = [
+            (
+                b"PK\x03\x04",
+                "a zip archive (.xlsx, .ods, .npz or .zip)",
+                SAVE,
+            ),
+            (b"\xd0\xcf\x11\xe0", "an Excel workbook", SAVE),
+            (b"MATLAB 5.0 MAT", "a MATLAB .mat file", SAVE),
+            (b"MATLAB 7.3 MAT", "a MATLAB .mat file", SAVE),
+            (b"\x89HDF", "an HDF5 file", SAVE),
+            (b"PAR1\x15", "a Parquet file", SAVE),
+            (b"%PDF-", "a PDF document", SAVE),
+            (b"{\\rtf", "a rich-text document", "save it as plain text"),
+            (
+                b"\xff\xd8\xff",
+                "a JPEG picture",
+                "save the map as .png or .pgm",
+            ),
+            (b"BZh9", "compressed with bzip2", UNPACK),
+            (b"\xfd7zXZ", "compressed with xz", UNPACK),
+            (b"\x28\xb5\x2f\xfd", "compressed with zstd", UNPACK),
+        ];
+        let is_tar = self.head.get(257..262) == Some(b"ustar");
+        let found = known
+            .iter()
+            .find(|(magic, ..)| self.head.starts_with(magic));
+        let tar = is_tar.then_some(("a tar archive", UNPACK));
+        let (kind, help) = found.map(|&(_, kind, help)| (kind, help)).or(tar)?;
+        Some(Error::invalid(format!("this file is {kind}")).help(help))
+    }
+}
+
+/// Words a decompressor's failures so that none passes for the plain end of a file.
+struct Gunzip<R>(MultiGzDecoder<R>);
+
+impl<R: Read> Read for Gunzip<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0
+            .read(buffer)
+            .map_err(|error| match error.raw_os_error() {
+                Some(_) => error,
+                None => io::Error::new(
+                    io::ErrorKind::InvalidData,
+                    format!("the gzip data is damaged or cut short ({error})"),
+                ),
+            })
+    }
+}

@@ -1,0 +1,44 @@
+//! Files for [`warpmat`]: matrices, grid maps, point lists and pictures.
+//!
+//! Readers tell the format by content, through gzip too, and return the value with [`Note`]s on
+//! what they skipped or assumed. What is ambiguous is an error that names the option to settle it.
+//! Writers take the format from the file's extension, and replace the file whole or not at all.
+//!
+//! ```
+//! use warpmat_io::{Input, ReadOptions, read_matrix};
+//!
+//! let file = Input::from_bytes("prices.csv", "pears;plums\n1,5;2\n3;4,25\n");
+//! let (matrix, notes) = read_matrix(file, &ReadOptions::new())?;
+//! assert_eq!(matrix.convert::<f64>()?.values(), [1.5, 2.0, 3.0, 4.25]);
+//! assert!(notes[0].to_string().contains("skipped line 1"));
+//! # Ok::<(), warpmat_io::Error>(())
+//! ```
+
+mod array;
+mod ell;
+mod error;
+mod input;
+mod maps;
+mod memory;
+mod mtx;
+mod npy;
+mod number;
+mod options;
+mod picture;
+mod read;
+mod shape;
+mod text;
+mod write;
+
+pub use array::{AnyArray, Array};
+pub use ell::{read_ell, write_ell};
+pub use error::{Error, ErrorKind, Note, Result};
+pub use input::Input;
+pub use maps::{Frame, Map, NamedPoint, Place, Query, Scenario, read_points, read_scenario};
+pub use memory::{Bytes, ensure_memory};
+pub use number::{Number, Type};
+pub use options::{Decimal, ReadOptions};
+pub use picture::Picture;
+pub use read::{Content, read_any, read_map, read_matrix};
+pub use shape::Shape;
+pub use write::{Format, Output, RowWriter, remove_unfinished_files};

@@ -1,0 +1,144 @@
+//! The element types, and how each is parsed and printed.
+
+use std::fmt;
+
+/// An element type that a matrix file can be read as.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Type {
+    /// 32-bit floats.
+    F32,
+    /// 64-bit floats.
+    F64,
+    /// 32-bit integers.
+    I32,
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::F32 => f32::TYPE_NAME,
+            Self::F64 => f64::TYPE_NAME,
+            Self::I32 => i32::TYPE_NAME,
+        })
+    }
+}
+
+/// An element of a file: `f32`, `f64`, `i32` or `u16`.
+pub trait Number: Stored + Into<f64> + PartialEq + fmt::Debug {
+    /// The shortest text that reads back as the same value; whole numbers have no `.0`.
+    fn to_text(self) -> String {
+        let mut text = Vec::new();
+        self.print(&mut text);
+        String::from_utf8_lossy(&text).into_owned()
+    }
+}
+
+/// The private side of [`Number`].
+pub trait Stored: bytemuck::Pod + Default + Send + Sync {
+    const TYPE_NAME: &'static str;
+    /// NumPy's code for the type, without the byte order.
+    const NPY_CODE: &'static str;
+    const IS_INTEGER: bool;
+
+    /// The number that `bytes` start with and its length, if the type holds it.
+    fn parse_prefix(bytes: &[u8]) -> Option<(Self, usize)>;
+    /// `value`, unless it overflows, vanishes, or loses a fraction.
+    fn holding(value: f64) -> Option<Self>;
+    fn print(self, out: &mut Vec<u8>);
+}
+
+/// Whether a numeral that parsed as zero or infinity really says so.
+fn is_spelled_out(numeral: &[u8]) -> bool {
+    let mut mantissa = numeral
+        .iter()
+        .take_while(|byte| !matches!(byte, b'e' | b'E'));
+    !mantissa.any(|byte| matches!(byte, b'1'..=b'9'))
+}
+
+macro_rules! float {
+    ($type:ty, $code:literal) => {
+        impl Number for $type {}
+
+        impl Stored for $type {
+            const TYPE_NAME: &'static str = stringify!($type);
+            const NPY_CODE: &'static str = $code;
+            const IS_INTEGER: bool = false;
+
+            #[inline]
+            fn parse_prefix(bytes: &[u8]) -> Option<(Self, usize)> {
+                let (value, length) = fast_float2::parse_partial::<Self, _>(bytes).ok()?;
+                let extreme = value == 0.0 || value.is_infinite();
+                (!extreme || is_spelled_out(&bytes[..length])).then_some((value, length))
+            }
+
+            #[inline]
+            fn holding(value: f64) -> Option<Self> {
+                let held = value as Self;
+                let same_class = held.is_finite() == value.is_finite();
+                (same_class && (held == 0.0) == (value == 0.0)).then_some(held)
+            }
+
+            #[inline]
+            fn print(self, out: &mut Vec<u8>) {
+                let whole = self as i32;
+                // Comparing bits keeps the sign of -0.
+                if whole.unsigned_abs() < 1 << 24 && (whole as Self).to_bits() == self.to_bits() {
+                    whole.print(out);
+                } else if self.is_finite() {
+                    let mut buffer = zmij::Buffer::new();
+                    let text = buffer.format_finite(self);
+                    out.extend_from_slice(text.strip_suffix(".0").unwrap_or(text).as_bytes());
+                } else if self.is_nan() {
+                    out.extend_from_slice(b"nan");
+                } else {
+                    out.extend_from_slice(if self > 0.0 { b"inf" } else { b"-inf" });
+                }
+            }
+        }
+    };
+}
+
+macro_rules! integer {
+    ($type:ty, $code:literal) => {
+        impl Number for $type {}
+
+        impl Stored for $type {
+            const TYPE_NAME: &'static str = stringify!($type);
+            const NPY_CODE: &'static str = $code;
+            const IS_INTEGER: bool = true;
+
+            #[inline]
+            fn parse_prefix(bytes: &[u8]) -> Option<(Self, usize)> {
+                let (value, length) = f64::parse_prefix(bytes)?;
+                Some((Self::holding(value)?, length))
+            }
+
+            #[inline]
+            fn holding(value: f64) -> Option<Self> {
+                let held = value as Self;
+                (f64::from(held) == value).then_some(held)
+            }
+
+            #[inline]
+            fn print(self, out: &mut Vec<u8>) {
+                out.extend_from_slice(itoa::Buffer::new().format(self).as_bytes());
+            }
+        }
+    };
+}
+
+float!(f32, "f4");
+float!(f64, "f8");
+integer!(i32, "i4");
+integer!(u16, "u2");
+
+/// The error for a value, shown as `text`, that `T` cannot hold.
+pub(crate) fn cannot_hold<T: Number>(text: &str) -> crate::Error {
+    let error = crate::Error::invalid(format!("{} cannot hold {text}", T::TYPE_NAME));
+    if size_of::<T>() < size_of::<f64>() {
+        error.help("use --type f64")
+    } else {
+        error
+    }
+}

@@ -1,0 +1,128 @@
+//! Tells a file's format by its content, and hands it to that format's reader.
+
+use crate::array::read_as;
+use crate::input::Stream;
+use crate::maps::{moving_ai, ros};
+use crate::text::cells::Separator;
+use crate::text::dialect::{Dialect, is_unspaced_map};
+use crate::text::{Text, literal, table};
+use crate::{AnyArray, Error, Input, Map, Note, ReadOptions, Result, Type, mtx, npy};
+
+/// What a file turned out to hold.
+#[derive(Clone, Debug)]
+pub enum Content {
+    /// A matrix or a batch.
+    Matrix(AnyArray),
+    /// A Moving AI map, a ROS map or a picture.
+    Map(Map),
+}
+
+/// Reads a matrix or a map, whichever the file holds.
+///
+/// # Errors
+///
+/// If the file cannot be read, is malformed or ambiguous, or does not fit in memory.
+pub fn read_any(input: impl Into<Input>, options: &ReadOptions) -> Result<(Content, Vec<Note>)> {
+    input
+        .into()
+        .read(|stream, notes| content(stream, options, false, notes))
+}
+
+/// Reads text, CSV, TSV, Matrix Market or `.npy`, gzipped or not.
+///
+/// # Errors
+///
+/// As [`read_any`], and if the file is a map.
+pub fn read_matrix(
+    input: impl Into<Input>,
+    options: &ReadOptions,
+) -> Result<(AnyArray, Vec<Note>)> {
+    input.into().read(
+        |stream, notes| match content(stream, options, false, notes)? {
+            Content::Matrix(matrix) => Ok(matrix),
+            Content::Map(_) => Err(Error::invalid("this is a map or a picture, not a matrix")
+                .help("use `warpmat grid`, or `warpmat convert` to get its cells as a matrix")),
+        },
+    )
+}
+
+/// Reads a Moving AI `.map`, a ROS `.yaml` with its image, a bare `.png` or `.pgm`, or a matrix
+/// in which 0 is free, above 0 is an obstacle and anything else is unknown.
+///
+/// ```
+/// use warpmat_io::{Input, ReadOptions, read_map};
+///
+/// let (map, _notes) = read_map(Input::from_bytes("yard", "001\n010\n"), &ReadOptions::new())?;
+/// assert_eq!(map.grid().count(warpmat::Cell::Obstacle), 2);
+/// # Ok::<(), warpmat_io::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// As [`read_any`], and if a side of the map is longer than 16384 cells.
+pub fn read_map(input: impl Into<Input>, options: &ReadOptions) -> Result<(Map, Vec<Note>)> {
+    input.into().read(
+        |stream, notes| match content(stream, options, true, notes)? {
+            Content::Matrix(matrix) => Map::from_matrix(matrix),
+            Content::Map(map) => Ok(map),
+        },
+    )
+}
+
+fn content(
+    stream: Stream,
+    options: &ReadOptions,
+    expects_map: bool,
+    notes: &mut Vec<Note>,
+) -> Result<Content> {
+    let shaped = |matrix: AnyArray| match options.shape {
+        Some(shape) => matrix.reshaped(shape).map(Content::Matrix),
+        None => Ok(Content::Matrix(matrix)),
+    };
+    if stream.head.starts_with(npy::MAGIC) {
+        return shaped(npy::read(stream, options.element_type, notes)?);
+    }
+    if ros::is_image(&stream.head) {
+        return ros::read_bare_image(stream).map(Content::Map);
+    }
+    let folder = stream.folder.clone();
+    let is_named_mtx = stream
+        .path
+        .to_string_lossy()
+        .to_lowercase()
+        .trim_end_matches(".gz")
+        .ends_with(".mtx");
+    let mut text = Text::new(stream)?;
+    let element_type = options.element_type.unwrap_or(Type::F64);
+    if let Some(banner) = mtx::Banner::find(&text)? {
+        return shaped(read_as!(element_type, T => mtx::read::<T>(text, banner))?);
+    }
+    let sample = text.sample()?;
+    if moving_ai::is_map(&sample) {
+        return moving_ai::read(text, notes).map(Content::Map);
+    }
+    if ros::is_description(&sample) {
+        return ros::read(text, folder.as_deref(), notes).map(Content::Map);
+    }
+    if is_named_mtx {
+        mtx::refuse_without_banner(&sample)?;
+    }
+    if let Some(opening) = literal::find(&sample).filter(|_| options.skip_columns.is_none()) {
+        return shaped(
+            read_as!(element_type, T => literal::read::<T>(text, &opening, options, notes))?,
+        );
+    }
+    let mut dialect = Dialect::detect(&mut text, options)?;
+    let mut sample = text.sample()?;
+    sample.retain(|line| line.number > options.skip_rows.unwrap_or(0));
+    if !dialect.is_stated && is_unspaced_map(&sample, expects_map) {
+        dialect.separator = Separator::Digits;
+        if expects_map {
+            return shaped(table::read::<i32>(text, dialect, options, notes)?.into());
+        }
+        notes.push(Note::new(
+            "read each digit as a cell (--separator space overrides)",
+        ));
+    }
+    shaped(read_as!(element_type, T => table::read::<T>(text, dialect, options, notes))?)
+}

@@ -1,0 +1,239 @@
+//! Reads a table of numbers: text, CSV and TSV.
+
+use super::cells::{Cell, Separator};
+use super::dialect::Dialect;
+use super::layout::Layout;
+use super::lines::Line;
+use super::numeral::{Numerals, is_number};
+use super::{Block, Text};
+use crate::error::counted;
+use crate::{Array, Error, Note, Number, ReadOptions, Result, Shape, memory};
+
+pub(crate) fn read<T: Number>(
+    mut text: Text,
+    dialect: Dialect,
+    options: &ReadOptions,
+    notes: &mut Vec<Note>,
+) -> Result<Array<T>> {
+    let mut sample = text.sample()?;
+    let layout = Layout::find(&sample, dialect.separator, options, notes)?;
+    sample.retain(|line| line.number >= layout.first_line);
+    dialect.refuse_split_numbers(&sample)?;
+    text.skip_to(layout.first_line)?;
+
+    let mut whole = Rows::new(dialect, layout);
+    let mut unread = text.size;
+    text.parse_blocks(
+        |block| Rows::parse(block, dialect, layout),
+        |block, rows| whole.append(rows, block, unread.take()),
+    )?;
+    whole.numerals.finish(notes)?;
+    notes.extend(whole.total_line.map(|line| {
+        Note::warning(format!(
+            "line {line} is labelled as a total, and was read like any other row"
+        ))
+    }));
+    let width = layout.width.unwrap_or(1);
+    let shape = options
+        .shape
+        .unwrap_or(Shape::new(whole.values.len() / width, width));
+    Array::dense(shape, whole.values)
+}
+
+/// The numbers of some rows.
+struct Rows<T> {
+    dialect: Dialect,
+    layout: Layout,
+    values: Vec<T>,
+    numerals: Numerals,
+    total_line: Option<usize>,
+}
+
+impl<T: Number> Rows<T> {
+    fn new(dialect: Dialect, layout: Layout) -> Self {
+        let numerals = Numerals::new(dialect);
+        Self {
+            dialect,
+            layout,
+            values: Vec::new(),
+            numerals,
+            total_line: None,
+        }
+    }
+
+    fn parse(block: &Block, dialect: Dialect, layout: Layout) -> Result<Self> {
+        let mut rows = Self::new(dialect, layout);
+        // No number is shorter than a digit and a separator. Pages that stay unused cost nothing.
+        let most = block.bytes.len()
+            / if dialect.separator == Separator::Digits {
+                1
+            } else {
+                2
+            };
+        memory::grow(&mut rows.values, most, "one very long line")?;
+        let mut lines = block.lines();
+        while !lines.rest.is_empty() {
+            let start = rows.values.len();
+            let length = rows.plain_row(lines.rest, lines.number);
+            let count = rows.values.len() - start;
+            if let Some(length) = length.filter(|_| layout.width.is_none_or(|width| width == count))
+            {
+                lines.advance(length);
+            } else {
+                rows.values.truncate(start);
+                lines
+                    .take_one()
+                    .map_or(Ok(()), |line| rows.any_row(&line))?;
+            }
+        }
+        Ok(rows)
+    }
+
+    /// The fast way through a line of nothing but ordinary numbers and separators. Gives its
+    /// length, or `None` as soon as the line needs [`Self::any_row`].
+    #[inline]
+    fn plain_row(&mut self, bytes: &[u8], line: usize) -> Option<usize> {
+        let separator = match self.dialect.separator {
+            _ if self.layout.labels > 0 || self.dialect.points_group_digits() => return None,
+            Separator::Char(c) => u8::try_from(c).ok().filter(|c| b",;\t|".contains(c))?,
+            Separator::Blanks | Separator::AnyBlank => b' ',
+            Separator::Digits => {
+                let digits = bytes.iter().take_while(|byte| byte.is_ascii_digit());
+                let start = self.values.len();
+                self.values
+                    .extend(digits.filter_map(|digit| T::holding(f64::from(digit - b'0'))));
+                let length = self.values.len() - start;
+                return (bytes[length] == b'\n').then_some(length + 1);
+            }
+        };
+        let past_blanks = |mut at: usize| {
+            while bytes[at] == b' ' || (bytes[at] == b'\t' && separator != b'\t') {
+                at += 1;
+            }
+            at
+        };
+        let (mut at, mut column) = (past_blanks(0), 0);
+        while bytes[at] != b'\n' {
+            let (value, length) = T::parse_prefix(&bytes[at..])?;
+            let (number, end) = (&bytes[at..at + length], at + length);
+            at = past_blanks(end);
+            if bytes[at] == separator {
+                at = past_blanks(at + 1);
+            } else if bytes[at] != b'\n' && (separator != b' ' || at == end) {
+                return None;
+            }
+            column += 1;
+            self.numerals.saw_plain(number, line, column);
+            self.values.push(value);
+        }
+        Some(at + 1)
+    }
+
+    fn any_row(&mut self, line: &Line) -> Result<()> {
+        let Layout {
+            labels,
+            width,
+            has_remarks,
+            ..
+        } = self.layout;
+        let start = self.values.len();
+        let mut first_gap = None;
+        for (column, cell) in (1..).zip(self.dialect.separator.split(&line.text)) {
+            if column <= labels {
+                if ["total", "totals", "sum"]
+                    .iter()
+                    .any(|word| cell.text.eq_ignore_ascii_case(word))
+                {
+                    self.total_line = Some(line.number);
+                }
+            } else if has_remarks
+                && width.is_some_and(|width| column > labels + width)
+                && !is_number(&cell.text)
+            {
+                continue;
+            } else if cell.text.is_empty() {
+                first_gap.get_or_insert(column);
+            } else if first_gap.is_some() {
+                return Err(self.gap(line, first_gap));
+            } else {
+                let value = self.numerals.read(&cell, line.number, column);
+                self.values
+                    .push(value.map_err(|error| self.with_skip_hint(error, line, &cell, column))?);
+            }
+        }
+        let count = self.values.len() - start;
+        match width {
+            Some(width) if count < width && first_gap.is_some() => Err(self.gap(line, first_gap)),
+            Some(width) if count != width => Err(self.ragged(line, count, width)),
+            _ => Ok(()),
+        }
+    }
+
+    fn gap(&self, line: &Line, column: Option<usize>) -> Error {
+        let column = column.unwrap_or(1);
+        let mut help = "fill it with a number, or with nan".to_owned();
+        if column == 1 && line.number == self.layout.first_line {
+            help += &format!(
+                "; if this row and column are labels, pass --skip-rows {} --skip-columns 1",
+                line.number
+            );
+        } else if self.dialect.separator == Separator::Char('\t') {
+            help += "; if the tabs only line the columns up, pass --separator space";
+        }
+        Error::invalid("the cell is empty")
+            .at(line.number, column)
+            .help(help)
+    }
+
+    fn with_skip_hint(&self, error: Error, line: &Line, cell: &Cell, column: usize) -> Error {
+        if is_number(&cell.text) {
+            error
+        } else if line.number == self.layout.first_line {
+            error.help(format!(
+                "correct it; if this line is a header, pass --skip-rows {}",
+                line.number
+            ))
+        } else if column == self.layout.labels + 1 {
+            error.help(format!(
+                "correct it; if this column holds labels, pass --skip-columns {column}"
+            ))
+        } else {
+            error.help("correct it, or start the line with # to leave it out")
+        }
+    }
+
+    fn ragged(&self, line: &Line, count: usize, width: usize) -> Error {
+        let first = self.layout.first_line;
+        let mut help =
+            "every row needs the same length; --shape RxC reads a plain run of numbers".to_owned();
+        if width <= 3 {
+            help += &format!("; if line {first} gives the size, pass --skip-rows {first}");
+        }
+        if self.dialect.separator == Separator::Char(',') {
+            help += "; if commas are inside the numbers, pass --decimal-comma or --thousands";
+        }
+        let cause = format!(
+            "this row has {}, but line {first} has {width}",
+            counted(count, "number")
+        );
+        Error::invalid(cause).at_line(line.number).help(help)
+    }
+
+    /// Adds a block's rows. With the first comes the file's size, to foresee the total by.
+    fn append(&mut self, rows: Self, block: &Block, file_size: Option<u64>) -> Result<()> {
+        self.numerals.merge(rows.numerals);
+        self.total_line = self.total_line.or(rows.total_line);
+        let blocks = file_size.map_or(0.0, |size| size as f64 / block.bytes.len() as f64);
+        if blocks > 2.0 {
+            let foreseen = (rows.values.len() as f64 * blocks * 1.05) as u128;
+            self.values = memory::with_room(foreseen, "").unwrap_or_default();
+        }
+        if self.values.capacity() == 0 {
+            self.values = rows.values;
+        } else {
+            memory::grow(&mut self.values, rows.values.len(), "this matrix")?;
+            self.values.extend(rows.values);
+        }
+        Ok(())
+    }
+}

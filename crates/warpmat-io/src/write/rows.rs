@@ -1,0 +1,190 @@
+//! A dense result, written as it comes.
+
+use std::marker::PhantomData;
+
+use super::text::{label, print_all};
+use super::{Format, Output};
+use crate::error::refuse;
+use crate::picture::Bins;
+use crate::{Number, Picture, Result, Shape, mtx, npy};
+
+/// Writes a dense matrix or batch in bands, so that it need never be whole in memory. Made by
+/// [`Output::rows`].
+pub struct RowWriter<T> {
+    output: Output,
+    shape: Shape,
+    /// How many values have been written.
+    written: usize,
+    /// The name of each row and column, as a cell.
+    labels: Vec<String>,
+    /// The value that a picture shows as infinite.
+    infinity: f64,
+    bins: Option<Bins>,
+    element: PhantomData<T>,
+}
+
+impl<T: Number> RowWriter<T> {
+    pub(super) fn new(output: Output, shape: Shape) -> Self {
+        let bins = (output.format == Format::Png).then(|| Bins::new(shape));
+        Self {
+            output,
+            shape,
+            written: 0,
+            labels: Vec::new(),
+            infinity: f64::INFINITY,
+            bins,
+            element: PhantomData,
+        }
+    }
+
+    fn separator(&self) -> u8 {
+        match self.output.format {
+            Format::Csv => b',',
+            Format::Tsv => b'\t',
+            _ => b' ',
+        }
+    }
+
+    /// Names the rows and the columns of a square table, in CSV and TSV. It has no effect unless
+    /// there is one name for each.
+    pub fn labelled(mut self, names: &[impl AsRef<str>]) -> Self {
+        if self.separator() != b' ' && self.shape == Shape::new(names.len(), names.len()) {
+            self.labels = names
+                .iter()
+                .map(|name| label(name.as_ref(), self.separator()))
+                .collect();
+        }
+        self
+    }
+
+    /// Has a picture show `value` as it shows infinity, such as 65535 in a table of `u16`.
+    pub fn with_infinity(self, value: f64) -> Self {
+        Self {
+            infinity: value,
+            ..self
+        }
+    }
+
+    /// Writes the next values, in row-major order.
+    ///
+    /// # Errors
+    ///
+    /// If they are more than the shape has room for, or cannot be written.
+    pub fn write(&mut self, values: &[T]) -> Result<()> {
+        if (self.written + values.len()) as u128 > self.shape.entries() {
+            refuse!("there are more values than {} holds", self.shape);
+        }
+        if !values.is_empty() {
+            self.write_some(values)?;
+        }
+        self.written += values.len();
+        Ok(())
+    }
+
+    fn write_some(&mut self, values: &[T]) -> Result<()> {
+        let (shape, start) = (self.shape, self.written);
+        let (rows, cols) = (shape.rows(), shape.cols());
+        let place = |at: usize| ((start + at) / cols, (start + at) % cols);
+        if let Some(bins) = &mut self.bins {
+            for (at, &value) in values.iter().enumerate() {
+                let ((row, col), value) = (place(at), value.into());
+                bins.add(
+                    row,
+                    col,
+                    if value == self.infinity {
+                        f64::INFINITY
+                    } else {
+                        value
+                    },
+                );
+            }
+            return Ok(());
+        }
+        let is_whole = values.len() as u128 == shape.entries();
+        if start == 0 {
+            self.write_header(is_whole)?;
+        }
+        match self.output.format {
+            Format::Npy => self.output.put(bytemuck::cast_slice(values)),
+            // An array goes by columns, so bands of rows have to be coordinates.
+            Format::Mtx if is_whole => print_all(&mut self.output, values.len(), |at, out| {
+                values[at % rows * cols + at / rows].print(out);
+                out.push(b'\n');
+            }),
+            Format::Mtx => print_all(&mut self.output, values.len(), |at, out| {
+                let (row, col) = place(at);
+                mtx::print_entry(row, col, values[at], out);
+            }),
+            _ => self.write_table(values),
+        }
+    }
+
+    fn write_header(&mut self, is_whole: bool) -> Result<()> {
+        let header = match self.output.format {
+            Format::Npy => npy::header::<T>(self.shape),
+            Format::Mtx => {
+                mtx::header::<T>(self.shape, (!is_whole).then(|| self.shape.entries())).into()
+            }
+            _ if self.labels.is_empty() => Vec::new(),
+            _ => {
+                let separator = char::from(self.separator()).to_string();
+                format!("{separator}{}\n", self.labels.join(&separator)).into()
+            }
+        };
+        self.output.put(&header)
+    }
+
+    fn write_table(&mut self, values: &[T]) -> Result<()> {
+        let (start, separator) = (self.written, self.separator());
+        let (rows, cols) = (self.shape.rows(), self.shape.cols());
+        let mut widths = Vec::new();
+        if self.output.sink.is_terminal() && separator == b' ' && cols <= values.len() {
+            widths.resize(cols, 0);
+            for (at, value) in (start..).zip(values) {
+                widths[at % cols] = value.to_text().len().max(widths[at % cols]);
+            }
+        }
+        let labels = &self.labels;
+        print_all(&mut self.output, values.len(), |at, out| {
+            let (row, col) = ((start + at) / cols, (start + at) % cols);
+            if col == 0 && row > 0 && row % rows == 0 {
+                out.push(b'\n');
+            }
+            if col == 0
+                && let Some(label) = labels.get(row)
+            {
+                out.extend_from_slice(label.as_bytes());
+                out.push(separator);
+            }
+            if let Some(&width) = widths.get(col) {
+                out.extend_from_slice(format!("{:>width$}", values[at].to_text()).as_bytes());
+            } else {
+                values[at].print(out);
+            }
+            out.push(if col + 1 == cols { b'\n' } else { separator });
+        })
+    }
+
+    /// Ends the matrix, and gives the output back to be committed.
+    ///
+    /// # Errors
+    ///
+    /// If values are missing, or the rest cannot be written.
+    pub fn finish(mut self) -> Result<Output> {
+        if self.written as u128 != self.shape.entries() {
+            refuse!(
+                "{} takes {} values, but there are {}",
+                self.shape,
+                self.shape.entries(),
+                self.written
+            );
+        }
+        if let Some(bins) = &self.bins {
+            return self.output.picture(&Picture::heat_map(bins));
+        }
+        if self.written == 0 {
+            self.write_header(true)?;
+        }
+        Ok(self.output)
+    }
+}
