@@ -123,6 +123,20 @@ pub fn triplets<T: Number>(array: &Array<T>) -> impl Iterator<Item = (u32, u32, 
         .map(|((&row, &col), &value)| (row, col, value))
 }
 
+/// Each row that has nonzeros, with their number. A sparse matrix must be sorted, and its empty
+/// rows cost nothing.
+pub fn filled_rows<T: Number>(sorted: &Array<T>) -> Box<dyn Iterator<Item = (usize, usize)> + '_> {
+    if let Some((rows, _)) = sorted.places() {
+        return Box::new(
+            rows.chunk_by(PartialEq::eq)
+                .map(|run| (run[0] as usize, run.len())),
+        );
+    }
+    let rows = sorted.values().chunks(sorted.shape().cols().max(1));
+    let lengths = rows.map(|row| row.iter().filter(|&&value| value != T::default()).count());
+    Box::new(lengths.enumerate().filter(|&(_, length)| length > 0))
+}
+
 /// Whether a place is in the triangle that NumPy's `triu` or `tril` keeps.
 pub fn in_triangle(side: Triangle, diagonal: isize, row: u32, col: u32) -> bool {
     let offset = col as isize - row as isize;

@@ -35,7 +35,8 @@ const COMMANDS: &[&str] = &[
 
 fn numbers(rows: usize, cols: usize) -> String {
     let entry = |at: usize| {
-        ((at * at * 7 + at * 3) % 23).saturating_sub(12) as i32 * if at % 3 == 0 { -1 } else { 1 }
+        ((at * at * 7 + at * 3) % 23).saturating_sub(12) as i32
+            * if at.is_multiple_of(3) { -1 } else { 1 }
     };
     let row = |row: usize| {
         (0..cols)

@@ -141,8 +141,31 @@ impl Terrain {
             Some(_) => "is on an obstacle",
             None => "is off the map",
         };
-        let nearest = snap.and_then(|radius| self.grid.nearest_free(x, y, self.in_cells(radius)));
+        let position = match (place, self.world()) {
+            (Place::At(x, y), Some(frame)) => frame.position(x, y),
+            _ => (x as f64, y as f64),
+        };
+        let nearest = snap.and_then(|radius| self.nearest_free(position, self.in_cells(radius)));
         nearest.map(|cell| (cell, Some(trouble))).ok_or(trouble)
+    }
+
+    /// Measures from the point itself and not from its cell's centre, so that a station in a thin
+    /// wall comes out on its own side.
+    fn nearest_free(&self, (x, y): (f64, f64), radius: f64) -> Option<Point> {
+        let distance = |cell: &Point| (cell.x as f64 - x).hypot(cell.y as f64 - y);
+        let reach = distance(&self.grid.nearest_free(
+            x.round() as i64,
+            y.round() as i64,
+            radius + 1.0,
+        )?);
+        let span = |centre: f64, end: usize| {
+            (centre - reach) as usize..end.min((centre + reach + 2.0) as usize)
+        };
+        let around = span(y, self.grid.height())
+            .flat_map(|row| span(x, self.grid.width()).map(move |column| Point::new(column, row)));
+        let free = around.filter(|&cell| self.grid.get(cell) == Some(Cell::Free));
+        free.min_by(|a, b| distance(a).total_cmp(&distance(b)))
+            .filter(|cell| distance(cell) <= radius + 1e-9)
     }
 
     /// The free cell of each place. One error lists all that have none, each by its label.

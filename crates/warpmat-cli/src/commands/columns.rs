@@ -45,56 +45,52 @@ impl FromStr for List {
 }
 
 impl List {
-    fn expand(&self, a: &Operand) -> Result<Vec<usize>> {
-        let shape = a.matrix.shape();
-        if let Some(last) = self
-            .0
-            .iter()
-            .map(|&(a, b)| a.max(b))
-            .find(|&last| last >= shape.cols())
-        {
-            bail!(
-                "{} is {shape}, so it has no column {last}\n  help: columns count from 0, so the last is {}",
-                a.name,
-                shape.cols().saturating_sub(1)
-            );
+    fn all(cols: usize) -> Self {
+        Self(Vec::from_iter(cols.checked_sub(1).map(|last| (0, last))))
+    }
+
+    fn count(&self) -> usize {
+        let counts = self.0.iter().map(|&(a, b)| a.abs_diff(b).saturating_add(1));
+        counts.fold(0, usize::saturating_add)
+    }
+
+    fn expand(&self) -> Result<Vec<usize>> {
+        let count = self.count();
+        ensure_memory(count as u128 * 32, &format!("a list of {count} columns"))?;
+        let mut columns = Vec::with_capacity(count);
+        for &(first, last) in &self.0 {
+            if first <= last {
+                columns.extend(first..=last);
+            } else {
+                columns.extend((last..=first).rev());
+            }
         }
-        let count: u128 = self.0.iter().map(|&(a, b)| a.abs_diff(b) as u128 + 1).sum();
-        ensure_memory(count * 32, &format!("a list of {count} columns"))?;
-        let steps = |&(first, last): &(usize, usize)| {
-            (0..=first.abs_diff(last)).map(move |step| {
-                if first <= last {
-                    first + step
-                } else {
-                    first - step
-                }
-            })
-        };
-        Ok(self.0.iter().flat_map(steps).collect())
+        Ok(columns)
     }
 }
 
 pub fn run(args: &Args, job: &mut Job) -> Result<ExitCode> {
     let a = args.input.read(&args.a)?;
-    let all = List(
-        a.matrix
-            .shape()
-            .cols()
-            .checked_sub(1)
-            .map(|last| (0, last))
-            .into_iter()
-            .collect(),
-    );
-    let picked = args.list.as_ref().unwrap_or(&all).expand(&a)?;
-    with_type!(a.matrix.element_type(), extract(a, &picked, args, job))
+    let shape = a.matrix.shape();
+    let list = args.list.clone().unwrap_or(List::all(shape.cols()));
+    let mut ends = list.0.iter().map(|&(a, b)| a.max(b));
+    if let Some(beyond) = ends.find(|&end| end >= shape.cols()) {
+        bail!(
+            "{} is {shape}, so it has no column {beyond}\n  help: columns count from 0, so the \
+             last is {}",
+            a.name,
+            shape.cols().saturating_sub(1)
+        );
+    }
+    with_type!(a.matrix.element_type(), extract(a, &list, args, job))
 }
 
-fn extract<T: Value>(a: Operand, picked: &[usize], args: &Args, job: &mut Job) -> Result<ExitCode> {
+fn extract<T: Value>(a: Operand, list: &List, args: &Args, job: &mut Job) -> Result<ExitCode> {
     let a = a.single::<T>()?;
-    let (shape, output) = (
-        Shape::new(a.shape().rows(), picked.len()),
-        args.output.open()?,
-    );
+    let shape = Shape::new(a.shape().rows(), list.count());
+    let output = args.output.open()?;
+    output.check_sparse_fits::<T>(shape)?;
+    let picked = &list.expand()?;
     let ell = arrays::to_ell(a, &job.device(DATA_MOVEMENT_SECONDS)?)?;
     let result = if arrays::stays_sparse::<T>(shape, &output) {
         arrays::from_ell(&ell.sparse_columns(picked)?)?

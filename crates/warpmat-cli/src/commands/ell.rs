@@ -8,7 +8,7 @@ use warpmat_io::{AnyArray, Format, Output, Shape, ensure_memory};
 
 use crate::args::{MatrixInput, Operand, OutputOptions, with_type};
 use crate::arrays::{self, DATA_MOVEMENT_SECONDS, Value};
-use crate::job::Job;
+use crate::job::{Job, Stage};
 use crate::terminal::noted;
 
 /// Convert to and from classic ELLPACK
@@ -70,26 +70,29 @@ pub fn run(args: &Args, job: &mut Job) -> Result<ExitCode> {
 
 fn pack<T: Value>(a: Operand, args: &Pack, job: &mut Job) -> Result<ExitCode> {
     let name = a.name.clone();
-    let a = a.single::<T>()?;
+    let a = a.single::<T>()?.sorted()?;
     let shape = a.shape();
-    let ell = arrays::to_ell(a, &job.device(DATA_MOVEMENT_SECONDS)?)?;
-    let lengths = ell.row_lengths()?;
-    let longest = lengths.iter().max().map_or(0, |&longest| longest as usize);
+    let longest = arrays::filled_rows(&a)
+        .map(|(_, length)| length)
+        .max()
+        .unwrap_or(0);
     let padded = Shape::new(shape.rows(), args.width.unwrap_or(longest));
-    if let Some(row) = lengths
-        .iter()
-        .position(|&length| length as usize > padded.cols())
+    if let Some((row, length)) = arrays::filled_rows(&a).find(|&(_, length)| length > padded.cols())
     {
         bail!(
-            "{name}: row {row} has {} entries, more than --width {}\n  help: the longest row needs --width {longest}",
-            lengths[row],
+            "{name}: row {row} has {length} entries, more than --width {}\n  help: the longest \
+             row needs --width {longest}",
             padded.cols()
         );
     }
     let bytes = padded.entries() * (size_of::<T>() + size_of::<i32>()) as u128;
     ensure_memory(bytes, &format!("padding every row to {padded}")).map_err(|error| {
-        anyhow!("{name}: {error}\n  help: keep it as .mtx; `mul`, `columns` and `transpose` take that without padding")
+        anyhow!(
+            "{name}: {error}\n  help: keep it as .mtx; `mul`, `columns` and `transpose` take \
+             that without padding"
+        )
     })?;
+    let ell = arrays::to_ell(a, &job.device(DATA_MOVEMENT_SECONDS)?)?;
     let classic = ell.to_classic(Some(padded.cols()))?;
     let mut output = Output::stdout(Format::Text);
     if let Some(folder) = args
@@ -97,7 +100,7 @@ fn pack<T: Value>(a: Operand, args: &Pack, job: &mut Job) -> Result<ExitCode> {
         .as_deref()
         .filter(|&folder| folder != Path::new("-"))
     {
-        job.enter(crate::job::Stage::Writing);
+        job.enter(Stage::Writing);
         warpmat_io::write_ell(
             folder,
             shape,
@@ -108,7 +111,11 @@ fn pack<T: Value>(a: Operand, args: &Pack, job: &mut Job) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     job.start_writing(&output);
-    let lengths: Vec<f64> = lengths.into_iter().map(f64::from).collect();
+    let lengths: Vec<f64> = classic
+        .lengths()
+        .iter()
+        .map(|&length| length.into())
+        .collect();
     output.put(b"values\n")?;
     output = output.dense(padded, classic.values())?;
     output.put(b"\ncolumns\n")?;
@@ -122,6 +129,7 @@ fn pack<T: Value>(a: Operand, args: &Pack, job: &mut Job) -> Result<ExitCode> {
 
 fn unpack<T: Value>(a: AnyArray, args: &Unpack, job: &mut Job) -> Result<ExitCode> {
     let (shape, output) = (a.shape(), args.output.open()?);
+    output.check_sparse_fits::<T>(shape)?;
     let ell = arrays::to_ell(a.convert::<T>()?, &job.device(DATA_MOVEMENT_SECONDS)?)?;
     let result = if arrays::stays_sparse::<T>(shape, &output) {
         arrays::from_ell(&ell)?

@@ -6,9 +6,10 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use warpmat::Cell;
-use warpmat_io::{AnyArray, Array, Bytes, Content, Input, Map, Number};
+use warpmat_io::{AnyArray, Bytes, Content, Input, Map, Number};
 
 use crate::args::{MapOptions, MatrixInput, Terrain, with_type};
+use crate::arrays;
 use crate::job::{Job, Stage, print};
 
 /// Describe a matrix or a map
@@ -64,54 +65,15 @@ fn describe_map(terrain: &Terrain) -> Result<String> {
     Ok(text)
 }
 
-/// How the nonzeros are spread over the rows.
-#[derive(Default)]
-struct RowLengths {
-    filled_rows: u128,
-    nonzeros: u128,
-    shortest_filled: Option<usize>,
-    longest: usize,
-}
-
-impl RowLengths {
-    fn of<T: Number>(sorted: &Array<T>) -> Self {
-        let mut lengths = Self::default();
-        match sorted.places() {
-            Some((rows, _)) => rows
-                .chunk_by(PartialEq::eq)
-                .for_each(|row| lengths.add(row.len())),
-            None => sorted
-                .values()
-                .chunks(sorted.shape().cols().max(1))
-                .for_each(|row| {
-                    lengths.add(row.iter().filter(|&&value| value.into() != 0.0).count());
-                }),
-        }
-        lengths
-    }
-
-    fn add(&mut self, length: usize) {
-        if length > 0 {
-            self.filled_rows += 1;
-            self.nonzeros += length as u128;
-            self.shortest_filled = Some(
-                self.shortest_filled
-                    .map_or(length, |shortest| shortest.min(length)),
-            );
-            self.longest = self.longest.max(length);
-        }
-    }
-}
-
 fn describe_matrix<T: Number>(matrix: AnyArray) -> Result<String> {
     let (shape, element_type) = (matrix.shape(), matrix.element_type());
     let matrix = matrix.convert::<T>()?.sorted()?;
-    let RowLengths {
-        filled_rows,
-        nonzeros,
-        shortest_filled,
-        longest,
-    } = RowLengths::of(&matrix);
+    let (mut filled_rows, mut nonzeros, mut shortest, mut longest) = (0, 0, usize::MAX, 0);
+    for (_, length) in arrays::filled_rows(&matrix) {
+        filled_rows += 1;
+        nonzeros += length as u128;
+        (shortest, longest) = (shortest.min(length), longest.max(length));
+    }
     let rows = shape.rows() as u128 * shape.count().unwrap_or(1) as u128;
     let ratio = |part: u128, whole: u128| part as f64 / whole.max(1) as f64;
     let storage = match () {
@@ -126,7 +88,7 @@ fn describe_matrix<T: Number>(matrix: AnyArray) -> Result<String> {
         100.0 * ratio(nonzeros, shape.entries())
     )?;
     let (empty, mean) = (rows - filled_rows, ratio(nonzeros, rows));
-    let shortest = shortest_filled.filter(|_| empty == 0).unwrap_or(0);
+    let shortest = if empty > 0 { 0 } else { shortest.min(longest) };
     writeln!(
         text,
         "row lengths: shortest {shortest}, mean {mean:.1}, longest {longest}; {empty} empty"

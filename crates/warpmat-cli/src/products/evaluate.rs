@@ -84,7 +84,10 @@ impl<T: Value> Expression<T> {
         let math = self.math;
         let times = |left: Array<T>, right: Array<T>| -> Result<Matrix<T>> {
             ensure_dense_fits::<T>(Shape::new(left.shape().rows(), right.shape().cols()))?;
-            Ok(if is_sparse(&left) {
+            // Of two sparse factors, the smaller is made dense.
+            let right_is_larger =
+                is_sparse(&right) && right.shape().entries() > left.shape().entries();
+            Ok(if is_sparse(&left) && !right_is_larger {
                 to_ell(left, device)?.matmul(&to_matrix(right, device)?)?
             } else if is_sparse(&right) {
                 // A·B = (Bᵀ·Aᵀ)ᵀ, which keeps B sparse.

@@ -196,6 +196,18 @@ fn a_ros_map_in_metres() {
 }
 
 #[test]
+fn a_station_in_a_thin_wall_is_snapped_to_its_own_side() {
+    let folder = folder();
+    folder.write("room.pgm", "P2\n3 1\n255\n254 0 254\n");
+    let route = |from: &str, radius: f64| {
+        format!("grid route room.yaml --world --from {from} --to {from} --snap {radius}")
+    };
+    assert_eq!(folder.out(&route("-1.45,-0.75", 0.3)), "-1.75 -0.75\n");
+    assert_eq!(folder.out(&route("-1.05,-0.75", 0.3)), "-0.75 -0.75\n");
+    folder.refuses(&route("-1.25,-0.75", 0.49), &["--snap 0.49"]);
+}
+
+#[test]
 fn scenarios_count_their_matches() {
     let folder = folder();
     folder.write("right", "version 1\n0 m 3 2 0 1 2 1 4\n0 m 3 2 0 0 1 0 1\n");

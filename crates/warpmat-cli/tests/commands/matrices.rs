@@ -159,7 +159,7 @@ fn the_device_is_named_and_never_silently_changed() {
             .status
             .success()
     );
-    assert!(folder.out("devices").contains("NVRTC"));
+    assert!(folder.out("devices").contains("nvrtc"));
 }
 
 #[test]

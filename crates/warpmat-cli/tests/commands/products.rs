@@ -163,6 +163,12 @@ fn a_huge_sparse_matrix_is_never_made_dense() {
         );
     }
     assert!(folder.out("info a.mtx").contains("nonzeros: 2 "));
+    folder.write("row.mtx", sparse("1 1000000 1/1 7 2"));
+    assert!(
+        folder
+            .out("mul row.mtx a.mtx")
+            .starts_with("0 0 0 0 0 0 6 0 ")
+    );
     folder.out("compare a.mtx a.mtx");
     folder.out("convert a.mtx -o a.png");
     folder.refuses("convert a.mtx", &["8.0 TB", ".mtx"]);

@@ -77,6 +77,7 @@ fn a_signal_in_mid_write_keeps_the_old_file() {
         let folder = Folder::with(&[("map", &"0".repeat(12_000)), ("old", "old")]);
         let mut child = folder
             .command("grid distances map --costs manhattan --device cpu -o old")
+            .env("WARPMAT_MAX_MEMORY_MB", "60")
             .spawn()
             .unwrap();
         while bytes_written(child.id()).is_some_and(|bytes| bytes < 100_000)

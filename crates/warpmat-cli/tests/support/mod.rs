@@ -19,7 +19,7 @@ pub fn repository() -> PathBuf {
 /// Whether the binary can open this device here.
 pub fn has_device(device: &str) -> bool {
     let folder = Folder::with(&[("a", "1")]);
-    folder.run(&format!("mul a a --device {device}")).status == 0
+    folder.run(&format!("info a --device {device}")).status == 0
 }
 
 /// How a run ended.

@@ -31,18 +31,24 @@ impl Frame {
         self.origin
     }
 
+    /// A point as a column and a row from the top left, which are whole at a cell's centre.
+    pub fn position(self, x: f64, y: f64) -> (f64, f64) {
+        let [origin_x, origin_y, yaw] = self.origin;
+        let ((sin, cos), dx, dy) = (yaw.sin_cos(), x - origin_x, y - origin_y);
+        let cells = |metres: f64| (metres / self.resolution).clamp(-1e15, 1e15) - 0.5;
+        (
+            cells(dx * cos + dy * sin),
+            self.height as f64 - 1.0 - cells(dy * cos - dx * sin),
+        )
+    }
+
     /// The column and the row, from the top left, of the cell that holds a point. It may be off
     /// the map.
     pub fn cell(self, x: f64, y: f64) -> (i64, i64) {
-        let [origin_x, origin_y, yaw] = self.origin;
-        let ((sin, cos), dx, dy) = (yaw.sin_cos(), x - origin_x, y - origin_y);
         // The slack puts 0.15 m in cell 3 of 0.05 m, although 0.15 / 0.05 is just below 3.
-        let cells =
-            |metres: f64| (metres / self.resolution + 1e-9).floor().clamp(-1e15, 1e15) as i64;
-        (
-            cells(dx * cos + dy * sin),
-            self.height as i64 - 1 - cells(dy * cos - dx * sin),
-        )
+        const HALF: f64 = 0.5 + 1e-9;
+        let (column, row) = self.position(x, y);
+        ((column + HALF).floor() as i64, (row - HALF).ceil() as i64)
     }
 
     /// The centre of a cell, to the nanometre.

@@ -188,7 +188,9 @@ impl List {
             let is_value = |cell: &Cell| {
                 is_missing(&cell.text) || cell.text.starts_with(|c: char| c.is_ascii_digit())
             };
-            numbers(row) == 0 && (row.len() < 2 || !row.iter().rev().take(2).all(is_value))
+            let has_no_name = row.len() > 2 && row[0].text.is_empty();
+            numbers(row) == 0
+                && (row.len() < 2 || has_no_name || !row.iter().rev().take(2).all(is_value))
         };
         let start = match skip_rows {
             Some(skipped) => sample
@@ -250,13 +252,24 @@ impl List {
                 cells.get(at).cloned().unwrap_or_default(),
                 at + self.skipped_columns + 1,
             );
-            let value: f64 = self.numerals.read(&cell, line.number, column)?;
+            let lacking = |cause: String| {
+                Error::invalid(cause)
+                    .at(line.number, column)
+                    .help("give every point its X and Y")
+            };
+            if cell.text.is_empty() {
+                return Err(lacking("the cell is empty".into()));
+            }
+            let value = if is_missing(&cell.text) {
+                f64::NAN
+            } else {
+                self.numerals.read(&cell, line.number, column)?
+            };
             if !value.is_finite() {
-                return Err(Error::invalid(format!(
+                return Err(lacking(format!(
                     "a coordinate cannot be {}",
                     quote(&cell.text)
-                ))
-                .at(line.number, column));
+                )));
             }
             Ok(value)
         };

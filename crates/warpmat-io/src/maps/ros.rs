@@ -62,13 +62,20 @@ impl Rules {
 }
 
 pub(crate) fn is_image(head: &[u8]) -> bool {
-    // A table whose first row is labelled P1 or P2 has more on that line than a size.
-    let is_netpbm = matches!(
-        head,
-        [b'P', b'1'..=b'6', b'\n' | b'\r', ..]
-            | [b'P', b'1'..=b'6', b' ', b'#' | b'\n' | b'\r', ..]
-    ) || (matches!(head, [b'P', b'4'..=b'6', b' ' | b'\t', ..])
-        && !head.is_ascii());
+    // P1 to P6 may also name a table's columns or rows, but then more names follow.
+    let is_name = |line: &[u8]| {
+        line.trim_ascii_start()
+            .first()
+            .is_some_and(u8::is_ascii_alphabetic)
+    };
+    let is_netpbm = match head {
+        [b'P', b'1'..=b'6', b'\n' | b'\r', ..] => true,
+        [b'P', b'1'..=b'6', b' ' | b'\t', rest @ ..] => {
+            !rest.split(|&byte| byte == b'\n').take(2).any(is_name)
+                || (head[1] > b'3' && !rest.is_ascii())
+        }
+        _ => false,
+    };
     let is_bitmap = head.starts_with(b"BM") && head.get(6..10) == Some(&[0; 4]);
     head.starts_with(b"\x89PNG") || is_netpbm || is_bitmap
 }

@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 
-use embedded_graphics::mono_font::{MonoTextStyle, iso_8859_1::FONT_9X18};
+use embedded_graphics::mono_font::{MonoTextStyle, iso_8859_1::FONT_9X18_BOLD};
 use embedded_graphics::pixelcolor::Rgb888;
 use embedded_graphics::prelude::*;
 use embedded_graphics::text::{Baseline, Text};
@@ -96,7 +96,7 @@ impl Canvas {
     }
 
     pub fn text(&mut self, (left, top): (usize, usize), text: &str) {
-        let style = MonoTextStyle::new(&FONT_9X18, Rgb888::new(INK[0], INK[1], INK[2]));
+        let style = MonoTextStyle::new(&FONT_9X18_BOLD, Rgb888::new(INK[0], INK[1], INK[2]));
         let Ok(_) = Text::with_baseline(
             text,
             Point::new(left as i32, top as i32),

@@ -5,7 +5,7 @@ use super::cells::Separator;
 use super::lines::Line;
 use super::numeral::{grouping, is_number};
 use crate::error::quote;
-use crate::{Decimal, Error, ReadOptions, Result};
+use crate::{Decimal, Error, Note, ReadOptions, Result};
 
 /// In order of preference: a tab or a semicolon beside a comma makes the comma part of a number.
 const CANDIDATES: [Separator; 5] = [
@@ -73,7 +73,8 @@ impl Dialect {
     }
 
     /// Refuses rows whose separators look like marks inside numbers: `1,000,250` or `1,5, 2,5`.
-    pub fn refuse_split_numbers(self, rows: &[Line]) -> Result<()> {
+    /// Warns of those that merely could be.
+    pub fn refuse_split_numbers(self, rows: &[Line], notes: &mut Vec<Note>) -> Result<()> {
         let (mark, name) = match self.separator {
             _ if self.is_stated => return Ok(()),
             Separator::Char(',') => (',', "comma"),
@@ -85,10 +86,20 @@ impl Dialect {
         };
         let is_suspect = |line: &&Line| {
             let text = start_of(&line.text).trim_end();
-            has_bare_thousands(text, mark) || (mark == ',' && has_two_kinds_of_comma(text))
+            has_bare_thousands(text, mark)
+                || (mark == ',' && (has_bare_decimals(text) || has_two_kinds_of_comma(text)))
         };
         let all_amounts = rows.first().filter(|_| rows.iter().all(is_one_amount));
         let Some(line) = all_amounts.or_else(|| rows.iter().find(is_suspect)) else {
+            let could_be_one = |line: &Line| grouping(line.text.trim()) == Some(',');
+            if rows.iter().all(could_be_one)
+                && rows.iter().any(|line| line.text.find(',') < Some(3))
+            {
+                notes.push(Note::warning(
+                    "read the commas as parting columns; if each row is one number, pass \
+                     --thousands or --decimal-comma",
+                ));
+            }
             return Ok(());
         };
         let cause = format!(
@@ -196,6 +207,13 @@ fn has_bare_thousands(line: &str, mark: char) -> bool {
             is_padded(pair[1])
                 && grouping(&format!("{}{mark}{}", pair[0].trim(), pair[1])) == Some(mark)
         })
+}
+
+/// Whether the row is like `2,05`, which as two columns would pad only the second.
+fn has_bare_decimals(line: &str) -> bool {
+    line.split_once(',').is_some_and(|(whole, fraction)| {
+        fraction.starts_with('0') && fraction.len() > whole.len() && is_number(line)
+    })
 }
 
 /// Whether commas with a space after them part numbers that hold commas themselves.

@@ -147,9 +147,28 @@ fn count_headings(rows: &[Row], form: (usize, usize), separator: Separator) -> u
             .take_while(|row| row.is_heading(form))
             .count();
     match &rows[count..] {
-        [header, body @ ..] if is_numbered_header(header, body, separator) => count + 1,
+        [header, body @ ..]
+            if is_numbered_header(header, body, separator) || names_years(header, body) =>
+        {
+            count + 1
+        }
         _ => count,
     }
+}
+
+/// Whether a row is like `region,2020,2021`, and the one below it is not.
+fn names_years(header: &Row, body: &[Row]) -> bool {
+    let has_years = |row: &Row| {
+        let first = row
+            .text(row.labels)
+            .parse()
+            .ok()
+            .filter(|year| (1800..2200).contains(year));
+        row.labels > 0
+            && row.numbers > 1
+            && first.is_some_and(|year| row.counts_from(row.labels, year))
+    };
+    has_years(header) && body.len() > 1 && !has_years(&body[0])
 }
 
 /// Whether a row of numbers with a gap in its corner names the columns, as pandas writes it.
@@ -289,10 +308,13 @@ impl Layout {
             notes.extend(warn_of_column_numbers(body).filter(|_| headings.is_empty()));
         }
         if options.skip_columns.is_none() && labels > 0 {
+            let content = match first.text(0) {
+                "" => "with nothing in it".into(),
+                label => format!("of row labels, starting with {}", quote(label)),
+            };
+            let columns = counted(labels, "column");
             notes.push(Note::new(format!(
-                "skipped {} of row labels, starting with {} (--skip-columns overrides)",
-                counted(labels, "column"),
-                quote(first.text(0))
+                "skipped {columns} {content} (--skip-columns overrides)"
             )));
         }
         notes.extend(remarks.map(|end| Note::new(format!("skipped the words after column {end}"))));

@@ -190,7 +190,7 @@ impl Numerals {
         if self.points.certain {
             return;
         }
-        if text.iter().any(|&byte| byte == b'.') {
+        if text.contains(&b'.') {
             self.points
                 .record(&String::from_utf8_lossy(text), line, column);
         } else {

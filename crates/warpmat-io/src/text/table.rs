@@ -18,7 +18,7 @@ pub(crate) fn read<T: Number>(
     let mut sample = text.sample()?;
     let layout = Layout::find(&sample, dialect.separator, options, notes)?;
     sample.retain(|line| line.number >= layout.first_line);
-    dialect.refuse_split_numbers(&sample)?;
+    dialect.refuse_split_numbers(&sample, notes)?;
     text.skip_to(layout.first_line)?;
 
     let mut whole = Rows::new(dialect, layout);

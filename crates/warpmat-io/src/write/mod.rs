@@ -195,22 +195,34 @@ impl Output {
                     .for_each(|(&row, &col)| bins.add(row as usize, col as usize, 1.0));
                 self.picture(&Picture::pattern(&bins))
             }
-            _ => self
-                .with_zeros(&array)
-                .map_err(|error| error.help("write it as .mtx, which stays sparse")),
+            _ => self.with_zeros(&array),
         }
+    }
+
+    /// Checks that a sparse result can be written, which in most formats means with its zeros.
+    ///
+    /// # Errors
+    ///
+    /// As [`check_fits`](Self::check_fits).
+    pub fn check_sparse_fits<T: Number>(&self, shape: Shape) -> Result<()> {
+        if matches!(self.format, Format::Mtx | Format::Png) {
+            return Ok(());
+        }
+        // A stream has no size to check, but whatever reads it would have to hold the matrix.
+        let held = if self.is_stream() {
+            shape.entries() * size_of::<T>() as u128
+        } else {
+            0
+        };
+        memory::ensure_memory(held, &format!("a dense {shape} matrix"))
+            .and_then(|()| self.check_fits::<T>(shape, 2))
+            .map_err(|error| error.help("write it as .mtx, which stays sparse"))
     }
 
     fn with_zeros<T: Number>(self, sorted: &Array<T>) -> Result<Self> {
         const BAND: u128 = 1 << 20;
         let shape = sorted.shape();
-        if self.is_stream() {
-            // A stream has no size to check, but whatever reads it would have to hold the matrix.
-            memory::ensure_memory(
-                shape.entries() * size_of::<T>() as u128,
-                &format!("a dense {shape} matrix"),
-            )?;
-        }
+        self.check_sparse_fits::<T>(shape)?;
         let mut writer = self.rows(shape)?;
         let mut entries = sorted.entries().peekable();
         let (mut band, mut start) = (Vec::new(), 0);

@@ -36,6 +36,7 @@ fn every_spelling_of_a_map() {
         "%%MatrixMarket matrix coordinate pattern general\n2 3 3\n1 1\n2 2\n2 3\n",
         "type octile\r\nheight 2\r\nwidth 3\r\nmap\r\n@.G\r\nSTO\r\n\r\n",
         "type octile\nwidth 3\nheight 2\nmap\n# a comment\n#..\n.##",
+        "P2 3 2 255\n0 255 255\n255 0 0\n",
         "P2\n# plain\n3 2\n15\n0 15 15\n15 0 1\n",
     ] {
         assert_eq!(sketch(&from_bytes(file).unwrap().0), "#../.##", "{file:?}");

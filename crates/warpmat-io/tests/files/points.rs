@@ -20,7 +20,7 @@ fn every_spelling_of_named_points() {
         "dock;1,5;−2;\naisle 3;4;5;\n",
         "# stations\nname x y\ndock 1.5 -2 # by the door\n\"aisle 3\" 4 5\n",
         "name x y yaw\ndock 1.5 -2 0.5\naisle 3 4 5 0\n",
-        "Stations\nCount,2\nName,X (m),Y (m)\n,m,m\ndock,1.5,-2\naisle 3,4,5\nTotal,5.5,3\n",
+        "Stations\nCount,2\nName,X (m),Y (m)\n,-,-\ndock,1.5,-2\naisle 3,4,5\nTotal,5.5,3\n",
         "y,x,name,notes\n-2,1.5,dock,\"a, b\"\n5,4,aisle 3,\n",
         ",name,x,y\n0,dock,1.5,-2\n1,aisle 3,4,5\n",
     ] {

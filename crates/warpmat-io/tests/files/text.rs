@@ -112,6 +112,7 @@ fn ambiguous_commas_name_the_flag() {
         "1,5, 2,5\n",
         "1,234;5,678\n",
         "[1,5 2,5]",
+        "1,5\n2,05\n",
         "1,5\n2\n3,25\n",
     ] {
         assert_refused(file, &["--decimal-comma"]);
@@ -164,6 +165,7 @@ fn thousands_separators_are_never_columns_or_decimals() {
     );
     assert_reads("100,200\n300,400\n", "2x2", &[100.0, 200.0, 300.0, 400.0]);
     assert_reads("1\t1.500\n2\t2.500\n", "2x2", &[1.0, 1.5, 2.0, 2.5]);
+    assert!(assert_reads("1,234\n", "1x2", &[1.0, 234.0]).contains("--thousands"));
     assert_reads("  1,234,  5\n", "1x3", &[1.0, 234.0, 5.0]);
 }
 
@@ -219,6 +221,8 @@ fn labels_and_indices_are_skipped_with_a_note() {
         "day;a;b;c\n2024-01-01;1,5;-2;3\n2024-01-02;4;5,25;6000\n",
         ",a,b,c\n0,1.5,-2,3\n1,4,5.25,6000\n",
         ",0,1,2\n0,1.5,-2,3\n1,4,5.25,6000\n",
+        "region,2020,2021,2022\nx,1.5,-2,3\ny,4,5.25,6000\n",
+        "P1 1.5 -2 3\nP2 4 5.25 6000\n",
         ",0,1,2\n7,1.5,-2,3\n3,4,5.25,6000\n",
         ",2020,2021,2022\nx,1.5,-2,3\ny,4,5.25,6000\n",
         "\t0\t1\t2\n0\t1.5\t-2\t3\n1\t4\t5.25\t6000\n",

@@ -251,7 +251,7 @@ fn field<D: Length>(terrain: &Terrain, args: &Args, job: &mut Job) -> Result<Out
             ""
         };
         let title = match sources[..] {
-            [source] => format!("Distance{unit} {direction} {}", terrain.describe(source)),
+            [source] => format!("Distance{unit} {direction} ({})", terrain.describe(source)),
             _ => format!(
                 "Distance{unit} {direction} the nearest of {} points",
                 sources.len()

@@ -99,7 +99,8 @@ impl CostOptions {
             Model::Manhattan => Costs::manhattan(),
             Model::Clearance => Costs::clearance(),
         };
-        let changes: [(_, fn(Costs, f64) -> Costs); 4] = [
+        type Change = fn(Costs, f64) -> Costs;
+        let changes: [(_, Change); 4] = [
             (self.straight, Costs::straight),
             (self.diagonal, Costs::diagonal),
             (self.near_straight, Costs::near_straight),
