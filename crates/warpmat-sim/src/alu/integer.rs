@@ -221,8 +221,10 @@ fn add_carrying([a, b, carry, _]: Operands, mode: Mode) -> u64 {
     }) as u64
 }
 
-fn sub_carrying([a, b, borrow, _]: Operands, mode: Mode) -> u64 {
-    add_carrying([a, !b, !borrow, 0], mode) ^ u64::from(mode.detail & CARRY != 0)
+/// The flag is set if there is no borrow. The manual has it the other way round, but nvcc's
+/// 128-bit division adds a subtraction's flag, and relies on this.
+fn sub_carrying([a, b, carry, _]: Operands, mode: Mode) -> u64 {
+    add_carrying([a, !b, carry, 0], mode)
 }
 
 fn mad_carrying([a, b, c, carry]: Operands, mode: Mode) -> u64 {

@@ -172,7 +172,24 @@ impl Log {
                 (!self.entries.keys().any(is_its_race)).then_some(finding),
             );
         }
-        let mut entries: Vec<_> = self.entries.into_iter().collect();
+        // Lanes that all do `x += 1` store the same value too, which is the least of it.
+        let races: Vec<Key> = self
+            .entries
+            .keys()
+            .copied()
+            .filter(|key| (key.kind, key.severity) == (Kind::Race, Severity::Error))
+            .collect();
+        let is_minor = |key: &Key| {
+            (key.kind, key.severity) == (Kind::Race, Severity::Warning)
+                && races
+                    .iter()
+                    .any(|race| race.object == key.object && race.sites.contains(&key.sites[1]))
+        };
+        let mut entries: Vec<_> = self
+            .entries
+            .into_iter()
+            .filter(|(key, _)| !is_minor(key))
+            .collect();
         entries.sort_by_key(|(_, entry)| entry.order);
         for (
             key,

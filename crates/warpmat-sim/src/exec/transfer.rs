@@ -13,7 +13,7 @@ use crate::lanes::{self, Lanes, each, first};
 use crate::memory::contents::{Contents, PAGE};
 use crate::memory::page_base;
 use crate::memory::working::Page;
-use crate::program::{Access, Strength};
+use crate::program::{Access, RESERVED, Strength};
 
 #[derive(Clone, Copy)]
 pub(super) enum Action {
@@ -227,9 +227,11 @@ impl Step<'_> {
                 Home::Global(table) => table.with_page(index(page_base(&table.object)), |page| {
                     visit.page(page, run)
                 }),
-                Home::Shared { first_page, .. } => {
+                &Home::Shared { first_page, array } => {
                     let page = &mut self.block.shared[first_page + index(target.start)];
-                    visit.page(page.get_or_insert_with(|| Page::new(None)), run);
+                    // The driver clears what the toolkit's headers use.
+                    let initial = || (array == RESERVED).then(|| Arc::new(Contents::filled(0)));
+                    visit.page(page.get_or_insert_with(|| Page::new(initial())), run);
                 }
                 Home::Local { .. } | Home::Arguments => {}
             }

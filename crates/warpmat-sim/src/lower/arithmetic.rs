@@ -104,10 +104,9 @@ impl<'a> Lowering<'_, 'a> {
         };
         let mut sources = self.sources(&without_carry, &operands[1..])?;
         let carry = self.frame.carry();
-        sources.push(if stem.is_some() {
-            Source::row(carry)
-        } else {
-            Source::ZERO
+        sources.push(match stem {
+            Some(_) => Source::row(carry),
+            None => self.constant((name == "sub").into()),
         });
         let to = self.destination(&operands[0])?;
         self.compute_both(operations, to, sets_carry.then_some(carry), &sources);

@@ -44,6 +44,10 @@ pub(super) struct Lowering<'s, 'a> {
     pub guard: Option<Guard>,
     pub line: u32,
     blame: Option<Blame>,
+    /// The latest line of the user's.
+    user_blame: Option<Blame>,
+    /// With `-G`, the user's inlined calls that are under way, and the labels that end them.
+    inlined: Vec<(&'a str, Blame)>,
 }
 
 impl<'s, 'a> Lowering<'s, 'a> {
@@ -64,6 +68,8 @@ impl<'s, 'a> Lowering<'s, 'a> {
             guard: None,
             line: function.line,
             blame: None,
+            user_blame: None,
+            inlined: Vec::new(),
         };
         let (result_rows, parameter_rows) = lowering.frame.signature(function)?;
         // The prologue of optimised code comes before its first position.
@@ -120,11 +126,7 @@ impl<'s, 'a> Lowering<'s, 'a> {
                 }
                 _ => self.frame.declare(variable, self.scope.debug)?,
             },
-            Statement::Label(label) => {
-                _ = self
-                    .labels
-                    .insert((self.frame.braces(), label), self.next())
-            }
+            Statement::Label(label) => self.label(label),
             Statement::Targets(name, labels) => _ = self.target_lists.insert(name, labels),
             Statement::Position { at, inlined_at } => {
                 self.blame = self
@@ -132,6 +134,10 @@ impl<'s, 'a> Lowering<'s, 'a> {
                     .sites
                     .blame(*at, *inlined_at, self.scope.unit)
                     .or(self.blame);
+                self.user_blame = self
+                    .blame
+                    .filter(|&(_, in_user_code)| in_user_code)
+                    .or(self.user_blame);
             }
             Statement::Instruction(instruction) => {
                 self.line = instruction.line;
@@ -147,6 +153,20 @@ impl<'s, 'a> Lowering<'s, 'a> {
             }
         }
         Ok(())
+    }
+
+    fn label(&mut self, label: &'a str) {
+        self.labels
+            .insert((self.frame.braces(), label), self.next());
+        self.inlined.retain(|&(end, _)| end != label);
+        for &(end, call) in self.scope.debug.inlined.get(label).into_iter().flatten() {
+            let blame = self.builder.sites.blame(call, None, self.scope.unit);
+            self.inlined.extend(
+                blame
+                    .filter(|&(_, in_user_code)| in_user_code)
+                    .map(|blame| (end, blame)),
+            );
+        }
     }
 
     fn instruction(&mut self, instruction: &syntax::Instruction<'a>) -> Option<()> {
@@ -193,7 +213,16 @@ impl<'s, 'a> Lowering<'s, 'a> {
 
     pub fn emit(&mut self, op: Op) {
         let in_ptx = || self.builder.sites.in_ptx(self.line, self.scope.unit);
-        let (site, in_user_code) = self.blame.unwrap_or_else(in_ptx);
+        let blame = match self.blame {
+            Some((_, false)) => self
+                .inlined
+                .last()
+                .map(|&(_, call)| call)
+                .or(self.user_blame)
+                .or(self.blame),
+            blame => blame,
+        };
+        let (site, in_user_code) = blame.unwrap_or_else(in_ptx);
         self.builder.program.instructions.push(Instruction {
             op,
             guard: self.guard,

@@ -12,7 +12,8 @@ pub(super) fn space(modifiers: &mut Modifiers) -> Option<Space> {
     modifiers.find(|name| {
         Some(match name {
             "global" => Space::Global,
-            "shared" | "shared::cta" => Space::Shared,
+            // Without clusters, a cluster's shared memory is the block's own.
+            "shared" | "shared::cta" | "shared::cluster" => Space::Shared,
             "local" => Space::Local,
             "const" => Space::Constant,
             "param" | "param::entry" | "param::func" => Space::Parameter,

@@ -1,11 +1,11 @@
-//! What `-G` adds: the names and shapes of variables and parameters, and the padding of structs.
+//! What `-G` adds: the names and shapes of variables, the padding of structs, and inlined calls.
 //!
 //! All of it only improves findings, so whatever cannot be read is left out.
 
 use gimli::{AttributeValue, DebugAbbrev, DebugInfo, EndianSlice, LittleEndian, UnitOffset};
 use rustc_hash::FxHashMap;
 
-use super::syntax::{FIRST_SYMBOL, Section, Unit};
+use super::syntax::{FIRST_SYMBOL, Position, Section, Unit};
 
 /// How deep types are followed.
 const MAX_DEPTH: u32 = 24;
@@ -36,6 +36,8 @@ pub(crate) struct Debug<'a> {
     pub variables: FxHashMap<&'a str, Vec<(u64, Shape)>>,
     /// For each function, the pointers in each of its parameters: their offsets and targets.
     pub pointers: FxHashMap<&'a str, Vec<Vec<(u64, Shape)>>>,
+    /// For each label, the inlined calls that start there, outermost first: their end and position.
+    pub inlined: FxHashMap<&'a str, Vec<(&'a str, Position)>>,
     /// For each struct with padding, which of its bytes that is.
     pub paddings: Vec<Vec<bool>>,
 }
@@ -52,6 +54,8 @@ struct Entry<'a> {
     is_bit_field: bool,
     location: Option<(&'a str, u64)>,
     origin: Option<usize>,
+    labels: [Option<&'a str>; 2],
+    call: Position,
     children: Vec<usize>,
 }
 
@@ -59,6 +63,12 @@ struct Entry<'a> {
 struct Entries<'a>(std::collections::BTreeMap<usize, Entry<'a>>);
 
 type Slice<'a> = EndianSlice<'a, LittleEndian>;
+
+fn symbol_at<'a>(address: u64, info: &Section<'a>) -> Option<&'a str> {
+    info.symbols
+        .get(address.checked_sub(FIRST_SYMBOL)? as usize)
+        .copied()
+}
 
 /// The symbol and offset in an expression that is an address plus a constant.
 fn evaluate<'a>(
@@ -71,11 +81,7 @@ fn evaluate<'a>(
     while let Some(operation) = operations.next().ok()? {
         match operation {
             gimli::Operation::Address { address } => {
-                symbol = Some(
-                    *info
-                        .symbols
-                        .get(address.checked_sub(FIRST_SYMBOL)? as usize)?,
-                );
+                symbol = Some(symbol_at(address, info)?);
             }
             gimli::Operation::PlusConstant { value } => offset = value,
             _ => return None,
@@ -113,11 +119,22 @@ fn read<'a>(info: &Section<'a>, abbrev: &Section, entries: &mut Entries<'a>) -> 
                 };
                 let place = || evaluate(attribute.exprloc_value()?, unit.encoding(), info);
                 let number = attribute.udata_value();
+                let label = match attribute.value() {
+                    AttributeValue::Addr(address) => symbol_at(address, info),
+                    _ => None,
+                };
                 match attribute.name() {
                     gimli::DW_AT_name => entry.name = text(),
                     gimli::DW_AT_MIPS_linkage_name | gimli::DW_AT_linkage_name => {
                         entry.linkage_name = text();
                     }
+                    gimli::DW_AT_low_pc => entry.labels[0] = label,
+                    gimli::DW_AT_high_pc => entry.labels[1] = label,
+                    gimli::DW_AT_call_file => {
+                        entry.call[0] = attribute.raw_value().udata_value().unwrap_or(0) as u32
+                    }
+                    gimli::DW_AT_call_line => entry.call[1] = number.unwrap_or(0) as u32,
+                    gimli::DW_AT_call_column => entry.call[2] = number.unwrap_or(0) as u32,
                     gimli::DW_AT_type => entry.ty = reference,
                     gimli::DW_AT_abstract_origin => entry.origin = reference,
                     gimli::DW_AT_byte_size => entry.size = number,
@@ -247,7 +264,7 @@ impl<'a> Entries<'a> {
                 *byte = inner.is_some_and(|inner| inner[index % inner.len()]);
             }
         }
-        (padding.contains(&true) && self.members(ty).next().is_some()).then_some(padding)
+        (padding.contains(&true) && padding.contains(&false)).then_some(padding)
     }
 
     fn paddings(&self) -> Vec<Vec<bool>> {
@@ -286,6 +303,13 @@ pub(crate) fn debug_information<'a>(unit: &Unit<'a>) -> Debug<'a> {
         .map(|f| (f.name, f.name))
         .collect();
     for entry in entries.0.values() {
+        if let ([Some(start), Some(end)], [_, 1..=u32::MAX, _]) = (entry.labels, entry.call) {
+            debug
+                .inlined
+                .entry(start)
+                .or_default()
+                .push((end, entry.call));
+        }
         if let Some((symbol, offset)) = entry.location {
             let declared = entry
                 .origin

@@ -4,7 +4,7 @@ use super::{Conflict, Harm};
 use crate::checks::log::Key;
 use crate::exec::address::{Home, Target};
 use crate::exec::{Flow, Step};
-use crate::program::{Access, Strength};
+use crate::program::{Access, RESERVED, Strength};
 use crate::{Finding, Kind, Severity};
 
 fn verb(strength: Strength, writes: bool) -> &'static str {
@@ -35,7 +35,15 @@ impl Step<'_> {
         if across_blocks {
             self.worker.require_order()?;
         }
-        if harm == Harm::Lockstep && !matches!(target.home, Home::Shared { .. }) {
+        let is_the_toolkits = matches!(
+            target.home,
+            Home::Shared {
+                array: RESERVED,
+                ..
+            }
+        );
+        if is_the_toolkits || harm == Harm::Lockstep && !matches!(target.home, Home::Shared { .. })
+        {
             return Ok(());
         }
         let severity = if harm == Harm::Race {

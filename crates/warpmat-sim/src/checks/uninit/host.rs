@@ -76,15 +76,16 @@ impl Reads {
             run.clone()
                 .all(|byte| layout[(offset_of(byte, object, span) % layout.len() as u64) as usize])
         };
-        let element = self.element_bytes.get(&object.address);
-        let suits = |layout: &&Vec<bool>| match element {
-            Some(&bytes) if bytes > 1 => bytes == layout.len() as u64,
-            _ => object.row_bytes().unwrap_or(object.size) % layout.len() as u64 == 0,
-        };
         let explained = |layout: &&Vec<bool>| {
             runs.iter()
                 .filter(|(run, _)| is_padding(layout, run))
                 .count()
+        };
+        let suits = |layout: &&Vec<bool>| match self.element_bytes.get(&object.address) {
+            Some(&bytes) if bytes == layout.len() as u64 => true,
+            // Kernels see another type there, so a stray unwritten element must not pass for padding.
+            Some(2..) => runs.len() > 1 && explained(layout) == runs.len(),
+            _ => object.row_bytes().unwrap_or(object.size) % layout.len() as u64 == 0,
         };
         let layout = self.paddings.iter().filter(suits).max_by_key(explained);
         let describe = |(range, origin): (Range<usize>, Origin)| {

@@ -1,0 +1,37 @@
+//! The simulator from outside. Tests that compile CUDA are skipped where there is no nvcc.
+
+mod conformance;
+mod host;
+mod kernels;
+mod mutation;
+mod nvcc;
+mod reports;
+
+use libtest_mimic::{Arguments, Trial};
+
+/// A trial for each function, named after it.
+macro_rules! trials {
+    ($($test:ident),+ $(,)?) => {
+        vec![$(libtest_mimic::Trial::test(
+            concat!(module_path!(), "::", stringify!($test)).trim_start_matches("sim::"),
+            || {
+                $test();
+                Ok(())
+            },
+        )),+]
+    };
+}
+use trials;
+
+fn main() {
+    let with_nvcc = [kernels::trials(), reports::trials()].into_iter().flatten();
+    let mut trials: Vec<Trial> = with_nvcc
+        .map(|trial| trial.with_ignored_flag(nvcc::find().is_none()))
+        .collect();
+    trials.extend(
+        [conformance::trials(), host::trials(), mutation::trials()]
+            .into_iter()
+            .flatten(),
+    );
+    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}

@@ -1,0 +1,160 @@
+//! What the user reads: whole reports, advice and printed text.
+
+use libtest_mimic::Trial;
+use warpmat_sim::Sources;
+
+use crate::kernels::Case;
+use crate::nvcc::Build;
+
+pub fn trials() -> Vec<Trial> {
+    crate::trials![
+        a_race_shows_both_sides,
+        reports_name_the_cause,
+        printf_follows_c,
+        every_run_finds_the_same
+    ]
+}
+
+fn report(file: &str, kernel: &str) -> String {
+    let (_, findings) = Case::named(file, kernel).run(Build::Debug);
+    findings
+        .iter()
+        .map(|finding| finding.render(&Sources::from_disk()) + "\n")
+        .collect()
+}
+
+fn a_race_shows_both_sides() {
+    let expected = "\
+error[race]: data race on shared array `tile`, element 1
+  --> tests/sim/kernels/races.cu:14:5
+   |
+13 |     tile[T] = in[I]; // error[race]
+   |     --------------- written by thread 1
+14 |     out[I] = tile[(T + 1) % 64]; // error[race]
+   |     ^^^^^^^^^^^^^^^^^^^^^^^^^^^ read by thread 0, with no barrier in between
+   |
+   = note: in block (0, 0, 0) of kernel `without_a_barrier`
+   = note: this happened 256 times; the first is shown
+   = help: call `__syncthreads()` between the write and the read; `__syncwarp()` will do if only lanes of one warp share the data
+";
+    assert_eq!(report("races.cu", "without_a_barrier"), expected);
+}
+
+fn reports_name_the_cause() {
+    for (file, kernel, words) in [
+        (
+            "bounds.cu",
+            "one_past_the_end",
+            "read of global array `in`, element 4096",
+        ),
+        ("bounds.cu", "one_past_the_end", "in block (15, 0, 0)"),
+        (
+            "bounds.cu",
+            "unsigned_wraps_far_out",
+            "`in`, element 4294967295",
+        ),
+        ("bounds.cu", "before_the_start", "`out`, element -1"),
+        (
+            "bounds.cu",
+            "through_a_stored_pointer",
+            "shared array `first`, element 32",
+        ),
+        (
+            "bounds.cu",
+            "into_the_next_local_array",
+            "local array `first`, element 4",
+        ),
+        (
+            "bounds.cu",
+            "past_variables",
+            "constant array `weights`, element 4",
+        ),
+        (
+            "bounds.cu",
+            "dynamic_shared_in_elements",
+            "its size in bytes",
+        ),
+        ("bounds.cu", "into_the_padding", "`image`, row 0, column 20"),
+        (
+            "bounds.cu",
+            "pitch_as_elements",
+            "the pitch (512) is in bytes",
+        ),
+        (
+            "bounds.cu",
+            "one_row_too_many",
+            "compare the index with the size",
+        ),
+        ("bounds.cu", "after_free", "`freed` after it was freed"),
+        ("bounds.cu", "null_and_host_pointers", "null pointer"),
+        ("bounds.cu", "null_and_host_pointers", "host pointer"),
+        (
+            "races.cu",
+            "a_barrier_does_not_order_blocks",
+            "orders the threads of one block only",
+        ),
+        (
+            "races.cu",
+            "a_lock_without_a_fence",
+            "`__threadfence()` before the atomic",
+        ),
+        ("races.cu", "a_sum_without_atomics", "`atomicAdd`"),
+        ("races.cu", "cleared_too_late", "shared variable `sum`"),
+        (
+            "uninitialized.cu",
+            "in_shared_memory",
+            "shared array `tile`, element 32",
+        ),
+        (
+            "uninitialized.cu",
+            "decides_an_address",
+            "decides an address in thread 0",
+        ),
+        (
+            "control.cu",
+            "a_false_assertion",
+            "assertion `I != 200` failed",
+        ),
+        (
+            "control.cu",
+            "tensor_cores",
+            "`ldmatrix.sync.aligned.m8n8.x1.shared.b16`",
+        ),
+    ] {
+        let report = report(file, kernel);
+        assert!(report.contains(words), "no \"{words}\" in:\n{report}");
+    }
+}
+
+fn printf_follows_c() {
+    let expected = "    1|2    |-0003|+4|ff|010|1|-1099511627776|4|007
+1.500000|   -2.12|1.234568e+04|100000|1e+06|1E-05|2|1.00|0x1.8p+1|inf
+text|te|   c|  1|(nil)|100%
+0 1 2 3 4 5 6 7 8 9 10 11 ";
+    for build in [Build::Debug, Build::Optimised] {
+        let (outcome, _) = Case::named("control.cu", "printing").run(build);
+        assert_eq!(String::from_utf8_lossy(outcome.output()), expected);
+    }
+}
+
+fn every_run_finds_the_same() {
+    for (file, kernel) in [
+        ("races.cu", "only_the_last_blocks_meet"),
+        ("races.cu", "blocks_write_one_place"),
+        ("races.cu", "without_a_barrier"),
+        ("bounds.cu", "pitch_as_elements"),
+        ("control.cu", "a_false_assertion"),
+    ] {
+        let with_threads = |threads| {
+            let pool = rayon::ThreadPoolBuilder::new()
+                .num_threads(threads)
+                .build()
+                .unwrap();
+            pool.install(|| report(file, kernel))
+        };
+        let alone = with_threads(1);
+        for threads in [2, 3, 8, 8, 8, 16] {
+            assert_eq!(with_threads(threads), alone);
+        }
+    }
+}
