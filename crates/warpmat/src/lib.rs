@@ -29,6 +29,8 @@ mod device;
 mod element;
 mod error;
 mod grid;
+#[cfg(test)]
+mod mutants;
 mod sparse;
 
 pub use dense::{

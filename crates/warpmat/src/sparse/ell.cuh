@@ -119,23 +119,25 @@ struct Walk<true> {
     METHOD u32 col(u32 place) const { return __ldg(columns + place); }
 };
 
+template <typename AnyWalk, typename Visit>
+INLINE void visit_entries(AnyWalk walk, Visit visit) {
+    constexpr int AT_ONCE = 4;
+    for (u32 first = 0; first < walk.steps; first += AT_ONCE) {
+        u32 places[AT_ONCE], cols[AT_ONCE];
+        UNROLL for (int i = 0; i < AT_ONCE; i++) {
+            places[i] = walk.place(first + i);
+            cols[i] = walk.has(first + i) ? walk.col(places[i]) : 0;
+        }
+        UNROLL for (int i = 0; i < AT_ONCE; i++) {
+            if (walk.has(first + i)) visit((u32)walk.row, cols[i], walk.values + places[i]);
+        }
+    }
+}
+
 // Calls visit(row, col, &value) for each of this warp's entries.
 template <typename Visit>
 INLINE void for_each_entry(const Ell &ell, Visit visit) {
-    constexpr int AT_ONCE = 4;
-    auto run = [&](auto walk) {
-        for (u32 first = 0; first < walk.steps; first += AT_ONCE) {
-            u32 places[AT_ONCE], cols[AT_ONCE];
-            UNROLL for (int i = 0; i < AT_ONCE; i++) {
-                places[i] = walk.place(first + i);
-                cols[i] = walk.has(first + i) ? walk.col(places[i]) : 0;
-            }
-            UNROLL for (int i = 0; i < AT_ONCE; i++) {
-                if (walk.has(first + i)) visit((u32)walk.row, cols[i], walk.values + places[i]);
-            }
-        }
-    };
     i64 slice = warp_index() - ell.chunks;
-    if (slice < 0) run(Walk<true>(ell, warp_index()));
-    else if (slice * 32 < ell.rows) run(Walk<false>(ell, slice));
+    if (slice < 0) visit_entries(Walk<true>(ell, warp_index()), visit);
+    else if (slice * 32 < ell.rows) visit_entries(Walk<false>(ell, slice), visit);
 }

@@ -23,15 +23,30 @@ struct Operand<T> {
 }
 
 impl<T: Number> Operand<T> {
-    fn new(device: &Device, count: Option<usize>, (rows, cols): (usize, usize), random: &mut Random) -> Self {
-        let items: Vec<_> = (0..count.unwrap_or(1)).map(|_| random.plain(rows, cols)).collect();
+    fn new(
+        device: &Device,
+        count: Option<usize>,
+        (rows, cols): (usize, usize),
+        random: &mut Random,
+    ) -> Self {
+        let items: Vec<_> = (0..count.unwrap_or(1))
+            .map(|_| random.plain(rows, cols))
+            .collect();
         let values = items.iter().flat_map(|item| item.values.clone()).collect();
         let batch = ok(ok(Batch::from_vec(items.len(), rows, cols, values)).to(device));
-        Self { single: count.is_none().then(|| Placed::input(device, &items[0], random)), items, batch }
+        Self {
+            single: count
+                .is_none()
+                .then(|| Placed::input(device, &items[0], random)),
+            items,
+            batch,
+        }
     }
 
     fn view(&self) -> BatchView<'_, T> {
-        self.single.as_ref().map_or((&self.batch).into(), |single| single.view().into())
+        self.single
+            .as_ref()
+            .map_or((&self.batch).into(), |single| single.view().into())
     }
 
     fn item(&self, index: usize) -> &Plain<T> {
@@ -40,13 +55,19 @@ impl<T: Number> Operand<T> {
 }
 
 fn small_side() -> impl Strategy<Value = usize> {
-    prop::sample::select(vec![0, 1, 2, 3, 4, 4, 5, 6, 6, 8, 8, 12, 13, 16, 16, 17, 31, 32, 33])
+    prop::sample::select(vec![
+        0, 1, 2, 3, 4, 4, 5, 6, 6, 8, 8, 12, 13, 16, 16, 17, 31, 32, 33,
+    ])
 }
 
 /// The length of the batch, and of each of three operands, of which at least one is a batch.
 fn counts() -> impl Strategy<Value = (usize, [Option<usize>; 3])> {
-    (prop::sample::select(vec![0, 1, 2, 3, 7, 33, 131]), 1..8u8)
-        .prop_map(|(count, bits)| (count, [1, 2, 4].map(|bit| (bits & bit != 0).then_some(count))))
+    (prop::sample::select(vec![0, 1, 2, 3, 7, 33, 131]), 1..8u8).prop_map(|(count, bits)| {
+        (
+            count,
+            [1, 2, 4].map(|bit| (bits & bit != 0).then_some(count)),
+        )
+    })
 }
 
 fn items<T: Number>(batch: &Batch<T>, count: usize) -> impl Iterator<Item = (usize, Plain<T>)> {
@@ -56,36 +77,94 @@ fn items<T: Number>(batch: &Batch<T>, count: usize) -> impl Iterator<Item = (usi
 }
 
 fn products<T: Number>(device: &Device) {
-    for_cases(device, 30, (small_side(), small_side(), small_side(), counts()), |(m, n, k, (count, counts)), random| {
-        let [a, b, c] = [0, 1, 2].map(|which| Operand::<T>::new(device, counts[which], [(m, k), (k, n), (m, n)][which], random));
-        let (product, adds) = (BatchProduct::new(a.view(), b.view()), counts[2].is_some() || random.coin());
-        for (index, actual) in items(&ok(if adds { product.add(c.view()) } else { product }.compute()), count) {
-            let expected = Expected::exactly(a.item(index)).times(b.item(index));
-            expected.blended(T::from_f64(1.0), T::from_f64(adds.into()), c.item(index)).assert_matches(&actual);
-        }
-    });
+    for_cases(
+        device,
+        30,
+        (small_side(), small_side(), small_side(), counts()),
+        |(m, n, k, (count, counts)), random| {
+            let [a, b, c] = [0, 1, 2].map(|which| {
+                Operand::<T>::new(
+                    device,
+                    counts[which],
+                    [(m, k), (k, n), (m, n)][which],
+                    random,
+                )
+            });
+            let (product, adds) = (
+                BatchProduct::new(a.view(), b.view()),
+                counts[2].is_some() || random.coin(),
+            );
+            for (index, actual) in items(
+                &ok(if adds { product.add(c.view()) } else { product }.compute()),
+                count,
+            ) {
+                let expected = Expected::exactly(a.item(index)).times(b.item(index));
+                expected
+                    .blended(T::from_f64(1.0), T::from_f64(adds.into()), c.item(index))
+                    .assert_matches(&actual);
+            }
+        },
+    );
 }
 
-fn check_sandwiches<T: Number>(device: &Device, (r, n): (usize, usize), count: usize, counts: [Option<usize>; 3], random: &mut Random) {
-    let [t, m, q] = [0, 1, 2].map(|which| Operand::<T>::new(device, counts[which], [(r, n), (n, n), (r, r)][which], random));
+fn check_sandwiches<T: Number>(
+    device: &Device,
+    (r, n): (usize, usize),
+    count: usize,
+    counts: [Option<usize>; 3],
+    random: &mut Random,
+) {
+    let [t, m, q] = [0, 1, 2].map(|which| {
+        Operand::<T>::new(
+            device,
+            counts[which],
+            [(r, n), (n, n), (r, r)][which],
+            random,
+        )
+    });
     let (adds, is_symmetric) = (counts[2].is_some() || random.coin(), random.coin());
     let sandwich = BatchSandwich::new(t.view(), m.view()).symmetric(is_symmetric);
-    for (index, actual) in items(&ok(if adds { sandwich.add(q.view()) } else { sandwich }.compute()), count) {
-        expected_sandwich(t.item(index), m.item(index), adds.then(|| q.item(index)), is_symmetric).assert_matches(&actual);
+    for (index, actual) in items(
+        &ok(if adds {
+            sandwich.add(q.view())
+        } else {
+            sandwich
+        }
+        .compute()),
+        count,
+    ) {
+        expected_sandwich(
+            t.item(index),
+            m.item(index),
+            adds.then(|| q.item(index)),
+            is_symmetric,
+        )
+        .assert_matches(&actual);
         assert!(!is_symmetric || actual == actual.t());
     }
 }
 
 fn sandwiches<T: Number>(device: &Device) {
-    for_cases(device, 30, (small_side(), small_side(), counts()), |(r, n, (count, counts)), random| {
-        let r = if random.coin() { n } else { r };
-        check_sandwiches::<T>(device, (r, n), count, counts, random);
-    });
+    for_cases(
+        device,
+        30,
+        (small_side(), small_side(), counts()),
+        |(r, n, (count, counts)), random| {
+            let r = if random.coin() { n } else { r };
+            check_sandwiches::<T>(device, (r, n), count, counts, random);
+        },
+    );
 }
 
 fn more_than_65535(device: &Device) {
     const COUNT: usize = 66_001;
     for shape in [(3, 4), (33, 1)] {
-        check_sandwiches::<i32>(device, shape, COUNT, [Some(COUNT), Some(COUNT), None], &mut Random(9));
+        check_sandwiches::<i32>(
+            device,
+            shape,
+            COUNT,
+            [Some(COUNT), Some(COUNT), None],
+            &mut Random(9),
+        );
     }
 }

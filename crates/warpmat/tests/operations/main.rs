@@ -52,10 +52,15 @@ fn main() -> std::process::ExitCode {
             for &(name, _, check) in checks.iter().filter(|check| check.1.contains(&device)) {
                 let run = move || {
                     let ((), kernels) = warpmat::trace(|| check(&open(device).unwrap()));
-                    RAN.lock().unwrap().extend(kernels.into_iter().map(|kernel| (device, kernel)));
+                    RAN.lock()
+                        .unwrap()
+                        .extend(kernels.into_iter().map(|kernel| (device, kernel)));
                     Ok(())
                 };
-                trials.push(Trial::test(format!("{device}::{area}::{name}"), run).with_ignored_flag(is_missing));
+                trials.push(
+                    Trial::test(format!("{device}::{area}::{name}"), run)
+                        .with_ignored_flag(is_missing),
+                );
             }
         }
     }
@@ -63,15 +68,26 @@ fn main() -> std::process::ExitCode {
     if conclusion.has_failed() || arguments.list {
         return conclusion.exit_code();
     }
-    let coverage = KERNELS.iter().map(|&device| coverage(device, &arguments)).collect();
+    let coverage = KERNELS
+        .iter()
+        .map(|&device| coverage(device, &arguments))
+        .collect();
     libtest_mimic::run(&arguments, coverage).exit_code()
 }
 
 /// Fails if the sources hold a kernel that no test ran, so that a new one cannot go untested.
 fn coverage(device: &'static str, arguments: &Arguments) -> Trial {
     let sources = Path::new("crates/warpmat/src");
-    let sources = if sources.is_dir() { sources } else { Path::new("src") };
-    let ran_all = arguments.skip.is_empty() && arguments.filter.as_ref().is_none_or(|filter| *filter == format!("{device}::"));
+    let sources = if sources.is_dir() {
+        sources
+    } else {
+        Path::new("src")
+    };
+    let ran_all = arguments.skip.is_empty()
+        && arguments
+            .filter
+            .as_ref()
+            .is_none_or(|filter| *filter == format!("{device}::"));
     let has_hopper = |device: Device| support::uses_tensor_cores(&device);
     let check = move || {
         let mut kernels = Vec::new();
@@ -79,19 +95,39 @@ fn coverage(device: &'static str, arguments: &Arguments) -> Trial {
         assert!(kernels.len() > 20, "found only {kernels:?}");
         let ran = RAN.lock().unwrap();
         kernels.retain(|kernel| !ran.contains(&(device, kernel.clone())));
-        if kernels.is_empty() { Ok(()) } else { Err(format!("no test ran {kernels:?}").into()) }
+        if kernels.is_empty() {
+            Ok(())
+        } else {
+            Err(format!("no test ran {kernels:?}").into())
+        }
     };
-    Trial::test(format!("{device}::every_kernel_ran"), check).with_ignored_flag(!ran_all || !sources.is_dir() || open(device).is_err())
+    Trial::test(format!("{device}::every_kernel_ran"), check)
+        .with_ignored_flag(!ran_all || !sources.is_dir() || open(device).is_err())
 }
 
 fn collect_kernels(folder: &Path, with_hopper: bool, kernels: &mut Vec<String>) {
-    for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
+    for path in folder
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+    {
         if path.is_dir() && (with_hopper || !path.ends_with("hopper")) {
             collect_kernels(&path, with_hopper, kernels);
         } else if path.extension().is_some_and(|extension| extension == "cu") {
-            for declaration in std::fs::read_to_string(&path).unwrap().split("\nKERNEL ").skip(1) {
-                let mut names = declaration.split('(').filter_map(|before| before.split_whitespace().last());
-                kernels.push(names.find(|name| !name.starts_with("__")).unwrap().to_owned());
+            for declaration in std::fs::read_to_string(&path)
+                .unwrap()
+                .split("\nKERNEL ")
+                .skip(1)
+            {
+                let mut names = declaration
+                    .split('(')
+                    .filter_map(|before| before.split_whitespace().last());
+                kernels.push(
+                    names
+                        .find(|name| !name.starts_with("__"))
+                        .unwrap()
+                        .to_owned(),
+                );
             }
         }
     }

@@ -19,19 +19,49 @@ pub const CHECKS: &[Check] = &[
     ("sandwiches_i32", ALL, sandwiches::<i32>),
 ];
 
-fn check<T: Number>(device: &Device, (m, n, k): (usize, usize, usize), tile: Option<usize>, random: &mut Random) {
-    let (a, b, c) = (random.plain::<T>(m, k), random.plain::<T>(k, n), random.plain::<T>(m, n));
-    let (left, right, addend) = (Placed::input(device, &a, random), Placed::input(device, &b, random), Placed::input(device, &c, random));
+fn check<T: Number>(
+    device: &Device,
+    (m, n, k): (usize, usize, usize),
+    tile: Option<usize>,
+    random: &mut Random,
+) {
+    let (a, b, c) = (
+        random.plain::<T>(m, k),
+        random.plain::<T>(k, n),
+        random.plain::<T>(m, n),
+    );
+    let (left, right, addend) = (
+        Placed::input(device, &a, random),
+        Placed::input(device, &b, random),
+        Placed::input(device, &c, random),
+    );
     let mut out = Placed::output(device, &c, random);
-    let math = if random.below(4) == 0 { Math::Ieee } else { Math::Fast };
+    let math = if random.below(4) == 0 {
+        Math::Ieee
+    } else {
+        Math::Fast
+    };
     let product = Product::new(left.view(), right.view()).math(math);
     let product = tile.map_or(product, |side| product.tile(side));
-    let (alpha, beta, plain) = (T::sample(random), T::sample(random), Expected::exactly(&a).times(&b));
+    let (alpha, beta, plain) = (
+        T::sample(random),
+        T::sample(random),
+        Expected::exactly(&a).times(&b),
+    );
     let scaled = product.alpha(alpha).beta(beta);
     let (outcome, expected) = match random.below(5) {
-        0 => (scaled.add(addend.view()).write_to(out.view_mut()), plain.blended(alpha, beta, &c)),
-        1 => (scaled.accumulate(out.view_mut()), plain.blended(alpha, beta, &c)),
-        2 => (scaled.write_to(out.view_mut()), plain.blended(alpha, T::default(), &c)),
+        0 => (
+            scaled.add(addend.view()).write_to(out.view_mut()),
+            plain.blended(alpha, beta, &c),
+        ),
+        1 => (
+            scaled.accumulate(out.view_mut()),
+            plain.blended(alpha, beta, &c),
+        ),
+        2 => (
+            scaled.write_to(out.view_mut()),
+            plain.blended(alpha, T::default(), &c),
+        ),
         _ => (product.write_to(out.view_mut()), plain),
     };
     ok(outcome);
@@ -39,22 +69,52 @@ fn check<T: Number>(device: &Device, (m, n, k): (usize, usize, usize), tile: Opt
 }
 
 fn products<T: Number>(device: &Device) {
-    for_cases(device, 60, (side(device), side(device), side(device)), |sizes, random| check::<T>(device, sizes, None, random));
+    for_cases(
+        device,
+        60,
+        (side(device), side(device), side(device)),
+        |sizes, random| check::<T>(device, sizes, None, random),
+    );
 }
 
 /// Shapes that call for each tile of the portable kernel, and for slices of k.
 fn every_tiling<T: Number>(device: &Device) {
     let shapes: &[_] = match is_sim(device) {
-        true => &[(256, 256, 40), (250, 255, 19), (190, 128, 70), (32, 30, 200), (300, 1, 70), (1, 300, 70), (9, 7, 2100)],
-        false => &[(2048, 2040, 40), (1030, 1024, 70), (256, 256, 256), (9000, 1, 700), (1, 9000, 700), (128, 128, 9000), (3, 5, 70_001)],
+        true => &[
+            (256, 256, 40),
+            (250, 255, 19),
+            (190, 128, 70),
+            (32, 30, 200),
+            (300, 1, 70),
+            (1, 300, 70),
+            (9, 7, 2100),
+        ],
+        false => &[
+            (2048, 2040, 40),
+            (1030, 1024, 70),
+            (256, 256, 256),
+            (9000, 1, 700),
+            (1, 9000, 700),
+            (128, 128, 9000),
+            (3, 5, 70_001),
+        ],
     };
-    for_cases(device, 3, Just(()), |(), random| shapes.iter().for_each(|&sizes| check::<T>(device, sizes, None, random)));
+    for_cases(device, 3, Just(()), |(), random| {
+        shapes
+            .iter()
+            .for_each(|&sizes| check::<T>(device, sizes, None, random))
+    });
 }
 
 fn classic_tiles(device: &Device) {
     let random = &mut Random(2);
     for tile in 1..=32 {
-        check::<i32>(device, (tile + 1, 2 * tile - 1, tile + 3), Some(tile), random);
+        check::<i32>(
+            device,
+            (tile + 1, 2 * tile - 1, tile + 3),
+            Some(tile),
+            random,
+        );
     }
     for sizes in [(0, 3, 3), (3, 3, 0), (1, 1, 1), (37, 23, 19), (32, 32, 32)] {
         check::<f32>(device, sizes, Some(16), random);
@@ -64,16 +124,32 @@ fn classic_tiles(device: &Device) {
 
 /// Each pair of ranges needs its own number of byte limbs, at the very edge of the next.
 fn narrow_integers(device: &Device) {
-    let ranges: [(i64, i64); 8] =
-        [(0, 0), (0, 255), (-128, 127), (-128, 128), (-32896, 32639), (0, 32640), (-8421504, 8355711), (-8421505, 0)];
+    let ranges: [(i64, i64); 8] = [
+        (0, 0),
+        (0, 255),
+        (-128, 127),
+        (-128, 128),
+        (-32896, 32639),
+        (0, 32640),
+        (-8421504, 8355711),
+        (-8421505, 0),
+    ];
     let random = &mut Random(3);
     let mut within = |(low, high): (i64, i64), rows, cols| {
-        Plain::from_fn(rows, cols, |_, _| [low, high, low + random.below((high - low + 1) as usize) as i64][random.below(3)] as i32)
+        Plain::from_fn(rows, cols, |_, _| {
+            [
+                low,
+                high,
+                low + random.below((high - low + 1) as usize) as i64,
+            ][random.below(3)] as i32
+        })
     };
     for a_range in ranges {
         for b_range in ranges {
             let (a, b) = (within(a_range, 70, 140), within(b_range, 140, 9));
-            Expected::exactly(&a).times(&b).assert_matches(&Plain::of(&ok(a.on(device).matmul(&b.on(device)))));
+            Expected::exactly(&a)
+                .times(&b)
+                .assert_matches(&Plain::of(&ok(a.on(device).matmul(&b.on(device)))));
         }
     }
 }
@@ -88,23 +164,59 @@ fn deep_integers(device: &Device) {
     }
 }
 
-pub fn expected_sandwich<T: Number>(t: &Plain<T>, m: &Plain<T>, q: Option<&Plain<T>>, is_symmetric: bool) -> Expected {
-    let read = |plain: &Plain<T>| if is_symmetric { plain.mirrored_from_upper() } else { plain.clone() };
-    let (product, one) = (Expected::exactly(t).times(&read(m)).times(&t.t()), T::from_f64(1.0));
+pub fn expected_sandwich<T: Number>(
+    t: &Plain<T>,
+    m: &Plain<T>,
+    q: Option<&Plain<T>>,
+    is_symmetric: bool,
+) -> Expected {
+    let read = |plain: &Plain<T>| {
+        if is_symmetric {
+            plain.mirrored_from_upper()
+        } else {
+            plain.clone()
+        }
+    };
+    let (product, one) = (
+        Expected::exactly(t).times(&read(m)).times(&t.t()),
+        T::from_f64(1.0),
+    );
     q.map_or(product.clone(), |q| product.blended(one, one, &read(q)))
 }
 
 fn sandwiches<T: Number>(device: &Device) {
-    for_cases(device, 30, (side(device), side(device), any::<[bool; 2]>()), |(r, n, [adds, is_symmetric]), random| {
-        let plains = [random.plain::<T>(r, n), random.plain(n, n), random.plain(r, r)];
-        let [t, m, q] = plains.each_ref().map(|plain| Placed::input(device, plain, random));
-        let sandwich = Sandwich::new(t.view(), m.view()).symmetric(is_symmetric);
-        let mut out = Placed::output(device, &random.plain(r, r), random);
-        ok(if adds { sandwich.add(q.view()) } else { sandwich }.write_to(out.view_mut()));
-        let result = out.result();
-        expected_sandwich(&plains[0], &plains[1], adds.then_some(&plains[2]), is_symmetric).assert_matches(&result);
-        if is_symmetric {
-            assert_same(&result, &result.t());
-        }
-    });
+    for_cases(
+        device,
+        30,
+        (side(device), side(device), any::<[bool; 2]>()),
+        |(r, n, [adds, is_symmetric]), random| {
+            let plains = [
+                random.plain::<T>(r, n),
+                random.plain(n, n),
+                random.plain(r, r),
+            ];
+            let [t, m, q] = plains
+                .each_ref()
+                .map(|plain| Placed::input(device, plain, random));
+            let sandwich = Sandwich::new(t.view(), m.view()).symmetric(is_symmetric);
+            let mut out = Placed::output(device, &random.plain(r, r), random);
+            ok(if adds {
+                sandwich.add(q.view())
+            } else {
+                sandwich
+            }
+            .write_to(out.view_mut()));
+            let result = out.result();
+            expected_sandwich(
+                &plains[0],
+                &plains[1],
+                adds.then_some(&plains[2]),
+                is_symmetric,
+            )
+            .assert_matches(&result);
+            if is_symmetric {
+                assert_same(&result, &result.t());
+            }
+        },
+    );
 }

@@ -14,17 +14,29 @@ pub const CHECKS: &[Check] = &[
     ("products_i32", ALL, products::<i32>),
     ("wide_with_long_rows", ALL, wide_with_long_rows),
     ("nans_stay_in_their_rows", ALL, nans_stay_in_their_rows),
-    ("one_long_row_costs_its_own_entries", ALL, one_long_row_costs_its_own_entries),
+    (
+        "one_long_row_costs_its_own_entries",
+        ALL,
+        one_long_row_costs_its_own_entries,
+    ),
 ];
 
 /// Empty, sparse, banded or full, and sometimes with one full row, one full column and empty ones.
 fn pattern<T: Number>(rows: usize, cols: usize, random: &mut Random) -> Plain<T> {
-    let (percent, band) = ([0, 3, 3, 20, 100][random.below(5)], [0, 0, 3][random.below(3)]);
+    let (percent, band) = (
+        [0, 3, 3, 20, 100][random.below(5)],
+        [0, 0, 3][random.below(3)],
+    );
     let (full_row, full_col) = (random.below(2 * rows + 1), random.below(2 * cols + 1));
     let gap = [3, usize::MAX][random.below(2)];
     Plain::from_fn(rows, cols, |row, col| {
-        let is_entry = (random.below(100) < percent && row % gap != 1 && col % gap != 2) || row.abs_diff(col) < band;
-        if is_entry || row == full_row || col == full_col { T::sample(random) } else { T::default() }
+        let is_entry = (random.below(100) < percent && row % gap != 1 && col % gap != 2)
+            || row.abs_diff(col) < band;
+        if is_entry || row == full_row || col == full_col {
+            T::sample(random)
+        } else {
+            T::default()
+        }
     })
 }
 
@@ -34,13 +46,24 @@ fn shapes(device: &Device) -> impl Strategy<Value = (usize, usize)> + use<> {
 
 fn triplets<T: Number>(plain: &Plain<T>) -> (Vec<u32>, Vec<u32>, Vec<T>) {
     let entries = (0..plain.values.len()).filter(|&index| plain.values[index] != T::default());
-    entries.map(|index| ((index / plain.cols) as u32, (index % plain.cols) as u32, plain.values[index])).collect()
+    entries
+        .map(|index| {
+            (
+                (index / plain.cols) as u32,
+                (index % plain.cols) as u32,
+                plain.values[index],
+            )
+        })
+        .collect()
 }
 
 #[track_caller]
 fn assert_holds<T: Number>(ell: &Ell<T>, plain: &Plain<T>) {
     let expected = triplets(plain);
-    assert_eq!((ell.shape(), ell.nonzeros()), ((plain.rows, plain.cols), expected.2.len()));
+    assert_eq!(
+        (ell.shape(), ell.nonzeros()),
+        ((plain.rows, plain.cols), expected.2.len())
+    );
     assert!(ok(ell.to_triplets()) == expected, "the entries differ");
     assert_same(&Plain::of(&ok(ell.to_dense())), plain);
 }
@@ -48,38 +71,83 @@ fn assert_holds<T: Number>(ell: &Ell<T>, plain: &Plain<T>) {
 fn conversions<T: Number>(device: &Device) {
     for_cases(device, 60, shapes(device), |shape, random| {
         let plain = pattern::<T>(shape.0, shape.1, random);
-        let ell = ok(Ell::from_dense(Placed::input(device, &plain, random).view()));
+        let ell = ok(Ell::from_dense(
+            Placed::input(device, &plain, random).view(),
+        ));
         assert_holds(&ell, &plain);
-        assert_holds(&ok(ok(Ell::from_dense(&plain.on(&Device::cpu()))).to(device)), &plain);
+        assert_holds(
+            &ok(ok(Ell::from_dense(&plain.on(&Device::cpu()))).to(device)),
+            &plain,
+        );
 
         let csr = ok(ell.to_csr());
-        assert_holds(&ok(Ell::from_csr(device, shape, csr.offsets(), csr.columns(), csr.values())), &plain);
+        assert_holds(
+            &ok(Ell::from_csr(
+                device,
+                shape,
+                csr.offsets(),
+                csr.columns(),
+                csr.values(),
+            )),
+            &plain,
+        );
 
         let classic = ok(ell.to_classic(random.coin().then_some(shape.1 + 1)));
         let (width, lengths) = (classic.width(), classic.lengths());
         let (mut values, mut columns) = (classic.values().to_vec(), classic.columns().to_vec());
-        for place in (0..values.len()).filter(|place| place % width >= lengths[place / width] as usize) {
+        for place in
+            (0..values.len()).filter(|place| place % width >= lengths[place / width] as usize)
+        {
             assert_eq!((values[place], columns[place]), (T::default(), -1));
             (values[place], columns[place]) = (T::sample(random), random.bits() as i32);
         }
-        assert_holds(&ok(Ell::from_classic(device, shape, width, &values, &columns, lengths)), &plain);
+        assert_holds(
+            &ok(Ell::from_classic(
+                device, shape, width, &values, &columns, lengths,
+            )),
+            &plain,
+        );
 
         // Each entry in two halves, some pairs that cancel, and all of them shuffled.
         let (rows, cols, values) = triplets(&plain);
-        let half = |entry: usize| (rows[entry], cols[entry], T::from_f64(values[entry].to_f64() / 2.0));
-        let mut entries: Vec<_> = (0..values.len()).flat_map(|entry| [half(entry); 2]).collect();
-        for index in (0..plain.values.len()).filter(|&index| plain.values[index] == T::default()).take(9) {
-            entries.extend([1.0, -1.0].map(|value| ((index / shape.1) as u32, (index % shape.1) as u32, T::from_f64(value))));
+        let half = |entry: usize| {
+            (
+                rows[entry],
+                cols[entry],
+                T::from_f64(values[entry].to_f64() / 2.0),
+            )
+        };
+        let mut entries: Vec<_> = (0..values.len())
+            .flat_map(|entry| [half(entry); 2])
+            .collect();
+        for index in (0..plain.values.len())
+            .filter(|&index| plain.values[index] == T::default())
+            .take(9)
+        {
+            entries.extend([1.0, -1.0].map(|value| {
+                (
+                    (index / shape.1) as u32,
+                    (index % shape.1) as u32,
+                    T::from_f64(value),
+                )
+            }));
         }
         entries.sort_by_cached_key(|_| random.bits());
         let (rows, cols, values): (Vec<_>, Vec<_>, Vec<_>) = entries.into_iter().collect();
-        assert_holds(&ok(Ell::from_triplets(device, shape, &rows, &cols, &values)), &plain);
+        assert_holds(
+            &ok(Ell::from_triplets(device, shape, &rows, &cols, &values)),
+            &plain,
+        );
     });
 }
 
 fn check_columns<T: Number>(device: &Device, ell: &Ell<T>, plain: &Plain<T>, random: &mut Random) {
     assert_holds(&ok(ell.transpose()), &plain.t());
-    let count = if plain.cols == 0 { 0 } else { [0, 1, 1, 2, 7, 70][random.below(6)] };
+    let count = if plain.cols == 0 {
+        0
+    } else {
+        [0, 1, 1, 2, 7, 70][random.below(6)]
+    };
     let picks: Vec<_> = (0..count).map(|_| random.below(plain.cols)).collect();
     let expected = Plain::from_fn(plain.rows, count, |row, slot| plain.at(row, picks[slot]));
     let mut out = Placed::output(device, &random.plain(plain.rows, count), random);
@@ -91,25 +159,49 @@ fn check_columns<T: Number>(device: &Device, ell: &Ell<T>, plain: &Plain<T>, ran
 fn columns<T: Number>(device: &Device) {
     for_cases(device, 60, shapes(device), |(rows, cols), random| {
         let plain = pattern::<T>(rows, cols, random);
-        check_columns(device, &ok(Ell::from_dense(&plain.on(device))), &plain, random);
+        check_columns(
+            device,
+            &ok(Ell::from_dense(&plain.on(device))),
+            &plain,
+            random,
+        );
     });
 }
 
-fn check_product<T: Number>(device: &Device, ell: &Ell<T>, plain: &Plain<T>, width: usize, random: &mut Random) {
+fn check_product<T: Number>(
+    device: &Device,
+    ell: &Ell<T>,
+    plain: &Plain<T>,
+    width: usize,
+    random: &mut Random,
+) {
     let b = random.plain::<T>(plain.cols, width);
     let right = Placed::input(device, &b, random);
     let mut out = Placed::output(device, &random.plain(plain.rows, width), random);
     ok(ell.matmul_into(right.view(), out.view_mut()));
-    Expected::exactly(plain).times(&b).assert_matches(&out.result());
+    Expected::exactly(plain)
+        .times(&b)
+        .assert_matches(&out.result());
     assert_same(&Plain::of(&ok(ell.matmul(right.view()))), &out.result());
 }
 
 fn products<T: Number>(device: &Device) {
     let widths = prop::sample::select(vec![0, 1, 1, 1, 2, 3, 4, 8, 12, 32, 33, 36]);
-    for_cases(device, 60, (shapes(device), widths), |((rows, cols), width), random| {
-        let plain = pattern::<T>(rows, cols, random);
-        check_product(device, &ok(Ell::from_dense(&plain.on(device))), &plain, width, random);
-    });
+    for_cases(
+        device,
+        60,
+        (shapes(device), widths),
+        |((rows, cols), width), random| {
+            let plain = pattern::<T>(rows, cols, random);
+            check_product(
+                device,
+                &ok(Ell::from_dense(&plain.on(device))),
+                &plain,
+                width,
+                random,
+            );
+        },
+    );
 }
 
 /// Columns too far apart for 16 bits, and a row of several chunks; then the same transposed.
@@ -122,26 +214,54 @@ fn wide_with_long_rows(device: &Device) {
     });
     for plain in [wide.t(), wide] {
         let (rows, cols, values) = triplets(&plain);
-        let ell = ok(Ell::from_triplets(device, (plain.rows, plain.cols), &rows, &cols, &values));
+        let ell = ok(Ell::from_triplets(
+            device,
+            (plain.rows, plain.cols),
+            &rows,
+            &cols,
+            &values,
+        ));
         assert_holds(&ok(ell.transpose()), &plain.t());
-        assert_eq!(ok(ok(ell.column(4)).to_vec()), (0..plain.rows).map(|row| plain.at(row, 4)).collect::<Vec<_>>());
+        assert_eq!(
+            ok(ok(ell.column(4)).to_vec()),
+            (0..plain.rows)
+                .map(|row| plain.at(row, 4))
+                .collect::<Vec<_>>()
+        );
         check_product(device, &ell, &plain, 1, random);
         check_product(device, &ell, &plain, 4, random);
     }
 }
 
 fn nans_stay_in_their_rows(device: &Device) {
-    let plain = Plain::from_fn(70, 300, |row, col| f32::from(u8::from((row == 9 && col > 0) || (col <= row % 7 && col > 0) || row == 5 && col == 0)));
+    let plain = Plain::from_fn(70, 300, |row, col| {
+        f32::from(u8::from(
+            (row == 9 && col > 0) || (col <= row % 7 && col > 0) || row == 5 && col == 0,
+        ))
+    });
     let ell = ok(Ell::from_dense(&plain.on(device)));
-    for (special, width) in [(f32::NAN, 1), (f32::INFINITY, 1), (f32::NAN, 32), (f32::NEG_INFINITY, 3)] {
+    for (special, width) in [
+        (f32::NAN, 1),
+        (f32::INFINITY, 1),
+        (f32::NAN, 32),
+        (f32::NEG_INFINITY, 3),
+    ] {
         let b = Plain::from_fn(300, width, |row, _| if row == 0 { special } else { 1.0 });
         let product = Plain::of(&ok(ell.matmul(&b.on(device))));
-        assert!(product.values.iter().enumerate().all(|(index, value)| value.is_finite() == (index / width != 5)));
+        assert!(
+            product
+                .values
+                .iter()
+                .enumerate()
+                .all(|(index, value)| value.is_finite() == (index / width != 5))
+        );
     }
 }
 
 fn one_long_row_costs_its_own_entries(device: &Device) {
-    let dense = ok(Matrix::from_fn(1200, 1200, |row, col| f32::from(u8::from(row == col || row == 77))));
+    let dense = ok(Matrix::from_fn(1200, 1200, |row, col| {
+        f32::from(u8::from(row == col || row == 77))
+    }));
     let ell = ok(ok(Ell::from_dense(&dense)).to(device));
     assert!(ell.storage_bytes() <= 8 * ell.nonzeros() + 4 * 1201);
 }

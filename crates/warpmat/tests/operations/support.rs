@@ -8,12 +8,29 @@ use warpmat::{Device, DeviceKind, Element, Matrix, Scalar, View, ViewMut};
 
 /// Runs `check` on `cases` values, or a third as many on the simulator, each with its own data.
 /// `WARPMAT_TEST_SEED` picks other cases, and `WARPMAT_TEST_CASES` sets their number.
-pub fn for_cases<S: Strategy>(device: &Device, cases: u32, strategy: S, check: impl Fn(S::Value, &mut Random)) {
-    let setting = |name: &str| std::env::var(name).ok().map(|value| value.parse::<u32>().unwrap());
+pub fn for_cases<S: Strategy>(
+    device: &Device,
+    cases: u32,
+    strategy: S,
+    check: impl Fn(S::Value, &mut Random),
+) {
+    let setting = |name: &str| {
+        std::env::var(name)
+            .ok()
+            .map(|value| value.parse::<u32>().unwrap())
+    };
     let config = Config {
-        cases: setting("WARPMAT_TEST_CASES").unwrap_or(if is_sim(device) { cases.div_ceil(3) } else { cases }),
+        cases: setting("WARPMAT_TEST_CASES").unwrap_or(if is_sim(device) {
+            cases.div_ceil(3)
+        } else {
+            cases
+        }),
         rng_seed: RngSeed::Fixed(setting("WARPMAT_TEST_SEED").unwrap_or(0).into()),
-        max_shrink_iters: if device.kind() == DeviceKind::Cpu { 200 } else { 0 },
+        max_shrink_iters: if device.kind() == DeviceKind::Cpu {
+            200
+        } else {
+            0
+        },
         failure_persistence: None,
         ..Config::default()
     };
@@ -32,13 +49,18 @@ pub fn is_sim(device: &Device) -> bool {
 pub fn uses_tensor_cores(device: &Device) -> bool {
     device.kind() == DeviceKind::Gpu && {
         let a = Matrix::<f32>::zeros(device, 2048, 2048).unwrap();
-        warpmat::trace(|| a.matmul(&a).unwrap()).1.iter().any(|step| step.starts_with("f32 path"))
+        warpmat::trace(|| a.matmul(&a).unwrap())
+            .1
+            .iter()
+            .any(|step| step.starts_with("f32 path"))
     }
 }
 
 /// 0, 1, primes, and every tile's side with its neighbours.
 pub fn side(device: &Device) -> impl Strategy<Value = usize> + use<> {
-    let mut sides = vec![0, 1, 2, 3, 5, 7, 8, 9, 13, 31, 32, 33, 63, 64, 65, 67, 127, 128, 129];
+    let mut sides = vec![
+        0, 1, 2, 3, 5, 7, 8, 9, 13, 31, 32, 33, 63, 64, 65, 67, 127, 128, 129,
+    ];
     if !is_sim(device) {
         sides.extend([211, 255, 256, 257, 509]);
     }
@@ -143,7 +165,10 @@ impl Number for i32 {
     }
 
     fn multiply_add(a: f64, b: f64, sum: f64) -> f64 {
-        (a as i32).wrapping_mul(b as i32).wrapping_add(sum as i32).into()
+        (a as i32)
+            .wrapping_mul(b as i32)
+            .wrapping_add(sum as i32)
+            .into()
     }
 }
 
@@ -157,7 +182,13 @@ pub struct Plain<T> {
 
 impl<T: Copy> Plain<T> {
     pub fn from_fn(rows: usize, cols: usize, mut value: impl FnMut(usize, usize) -> T) -> Self {
-        Self { rows, cols, values: (0..rows * cols).map(|index| value(index / cols, index % cols)).collect() }
+        Self {
+            rows,
+            cols,
+            values: (0..rows * cols)
+                .map(|index| value(index / cols, index % cols))
+                .collect(),
+        }
     }
 
     pub fn at(&self, row: usize, col: usize) -> T {
@@ -169,18 +200,27 @@ impl<T: Copy> Plain<T> {
     }
 
     pub fn mirrored_from_upper(&self) -> Self {
-        Self::from_fn(self.rows, self.cols, |row, col| self.at(row.min(col), row.max(col)))
+        Self::from_fn(self.rows, self.cols, |row, col| {
+            self.at(row.min(col), row.max(col))
+        })
     }
 }
 
 impl<T: Element> Plain<T> {
     pub fn on(&self, device: &Device) -> Matrix<T> {
-        Matrix::from_vec(self.rows, self.cols, self.values.clone()).unwrap().into_device(device).unwrap()
+        Matrix::from_vec(self.rows, self.cols, self.values.clone())
+            .unwrap()
+            .into_device(device)
+            .unwrap()
     }
 
     pub fn of<'a>(view: impl Into<View<'a, T>>) -> Self {
         let view = view.into();
-        Self { rows: view.rows(), cols: view.cols(), values: ok(view.to_vec()) }
+        Self {
+            rows: view.rows(),
+            cols: view.cols(),
+            values: ok(view.to_vec()),
+        }
     }
 }
 
@@ -193,9 +233,18 @@ pub fn ok<T>(result: warpmat::Result<T>) -> T {
 #[track_caller]
 pub fn assert_same<T: Element>(actual: &Plain<T>, expected: &Plain<T>) {
     assert_eq!((actual.rows, actual.cols), (expected.rows, expected.cols));
-    if let Some(index) = actual.values.iter().zip(&expected.values).position(|(a, b)| a != b) {
+    if let Some(index) = actual
+        .values
+        .iter()
+        .zip(&expected.values)
+        .position(|(a, b)| a != b)
+    {
         let (row, col) = (index / actual.cols, index % actual.cols);
-        panic!("[{row}][{col}] is {}, not {}", actual.at(row, col), expected.at(row, col));
+        panic!(
+            "[{row}][{col}] is {}, not {}",
+            actual.at(row, col),
+            expected.at(row, col)
+        );
     }
 }
 
@@ -213,33 +262,60 @@ impl<T: Sample> Placed<T> {
         if random.coin() {
             return Self::output(device, plain, random);
         }
-        Self { is_transposed: true, ..Self::output(device, &plain.t(), random) }
+        Self {
+            is_transposed: true,
+            ..Self::output(device, &plain.t(), random)
+        }
     }
 
     pub fn output(device: &Device, plain: &Plain<T>, random: &mut Random) -> Self {
         let has_margins = random.coin();
-        let [top, left, bottom, right] = [(); 4].map(|()| if has_margins { random.below(4) } else { 0 });
+        let [top, left, bottom, right] =
+            [(); 4].map(|()| if has_margins { random.below(4) } else { 0 });
         let (rows, cols) = (top..top + plain.rows, left..left + plain.cols);
         let before = Plain::from_fn(rows.end + bottom, cols.end + right, |row, col| {
-            if rows.contains(&row) && cols.contains(&col) { plain.at(row - top, col - left) } else { T::sample(random) }
+            if rows.contains(&row) && cols.contains(&col) {
+                plain.at(row - top, col - left)
+            } else {
+                T::sample(random)
+            }
         });
-        Self { whole: before.on(device), before, rows, cols, is_transposed: false }
+        Self {
+            whole: before.on(device),
+            before,
+            rows,
+            cols,
+            is_transposed: false,
+        }
     }
 
     pub fn view(&self) -> View<'_, T> {
-        let view = ok(self.whole.view().slice(self.rows.clone(), self.cols.clone()));
+        let view = ok(self
+            .whole
+            .view()
+            .slice(self.rows.clone(), self.cols.clone()));
         if self.is_transposed { view.t() } else { view }
     }
 
     pub fn view_mut(&mut self) -> ViewMut<'_, T> {
-        ok(self.whole.view_mut().slice(self.rows.clone(), self.cols.clone()))
+        ok(self
+            .whole
+            .view_mut()
+            .slice(self.rows.clone(), self.cols.clone()))
     }
 
     /// What the output holds now. What lies round it must not have changed.
     pub fn result(&self) -> Plain<T> {
         let now = Plain::of(&self.whole);
         let is_inside = |row, col| self.rows.contains(&row) && self.cols.contains(&col);
-        let expected = Plain::from_fn(now.rows, now.cols, |row, col| if is_inside(row, col) { &now } else { &self.before }.at(row, col));
+        let expected = Plain::from_fn(now.rows, now.cols, |row, col| {
+            if is_inside(row, col) {
+                &now
+            } else {
+                &self.before
+            }
+            .at(row, col)
+        });
         assert_same(&now, &expected);
         Plain::of(self.view())
     }
@@ -254,8 +330,16 @@ pub struct Expected {
 
 impl Expected {
     pub fn exactly<T: Number>(plain: &Plain<T>) -> Self {
-        let values = Plain::from_fn(plain.rows, plain.cols, |row, col| (plain.at(row, col).to_f64(), plain.at(row, col).to_f64().abs()));
-        Self { values, roundings: 0.0 }
+        let values = Plain::from_fn(plain.rows, plain.cols, |row, col| {
+            (
+                plain.at(row, col).to_f64(),
+                plain.at(row, col).to_f64().abs(),
+            )
+        });
+        Self {
+            values,
+            roundings: 0.0,
+        }
     }
 
     pub fn times<T: Number>(&self, b: &Plain<T>) -> Self {
@@ -263,10 +347,16 @@ impl Expected {
         let values = Plain::from_fn(a.rows, b.rows, |row, col| {
             (0..a.cols).fold((0.0, 0.0), |(sum, size), k| {
                 let (left, right) = (a.at(row, k), b.at(col, k).to_f64());
-                (T::multiply_add(left.0, right, sum), size + left.1 * right.abs())
+                (
+                    T::multiply_add(left.0, right, sum),
+                    size + left.1 * right.abs(),
+                )
             })
         });
-        Self { values, roundings: self.roundings + (2 * a.cols + 16) as f64 }
+        Self {
+            values,
+            roundings: self.roundings + (2 * a.cols + 16) as f64,
+        }
     }
 
     /// `alpha * self + beta * c`.
@@ -274,22 +364,43 @@ impl Expected {
         let (alpha, beta) = (alpha.to_f64(), beta.to_f64());
         let values = Plain::from_fn(c.rows, c.cols, |row, col| {
             let ((value, size), c) = (self.values.at(row, col), c.at(row, col).to_f64());
-            (T::multiply_add(alpha, value, T::multiply_add(beta, c, 0.0)), alpha.abs() * size + (beta * c).abs())
+            (
+                T::multiply_add(alpha, value, T::multiply_add(beta, c, 0.0)),
+                alpha.abs() * size + (beta * c).abs(),
+            )
         });
-        Self { values, roundings: self.roundings + 3.0 }
+        Self {
+            values,
+            roundings: self.roundings + 3.0,
+        }
     }
 
     #[track_caller]
     pub fn assert_matches<T: Number>(&self, actual: &Plain<T>) {
-        assert_eq!((actual.rows, actual.cols), (self.values.rows, self.values.cols));
-        for (index, (&actual, &(value, size))) in actual.values.iter().zip(&self.values.values).enumerate() {
-            let (row, col, bound) = (index / self.values.cols, index % self.values.cols, self.roundings * T::ROUNDING * size);
-            assert!((actual.to_f64() - value).abs() <= bound, "[{row}][{col}] is {actual}, not within {bound:e} of {value}");
+        assert_eq!(
+            (actual.rows, actual.cols),
+            (self.values.rows, self.values.cols)
+        );
+        for (index, (&actual, &(value, size))) in
+            actual.values.iter().zip(&self.values.values).enumerate()
+        {
+            let (row, col, bound) = (
+                index / self.values.cols,
+                index % self.values.cols,
+                self.roundings * T::ROUNDING * size,
+            );
+            assert!(
+                (actual.to_f64() - value).abs() <= bound,
+                "[{row}][{col}] is {actual}, not within {bound:e} of {value}"
+            );
         }
     }
 }
 
 pub fn assert_fails<T: Debug>(result: warpmat::Result<T>, parts: &[&str]) {
     let message = result.unwrap_err().to_string();
-    assert!(parts.iter().all(|part| message.contains(part)), "`{message}` lacks one of {parts:?}");
+    assert!(
+        parts.iter().all(|part| message.contains(part)),
+        "`{message}` lacks one of {parts:?}"
+    );
 }

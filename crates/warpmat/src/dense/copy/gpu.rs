@@ -1,5 +1,5 @@
 use crate::dense::strided::STRIDED;
-use crate::device::{Program, Source, source, tune};
+use crate::device::{Program, Source, source};
 use crate::{Element, Result, View, ViewMut};
 
 pub static SQUARE: Source = source!("square.cuh");
@@ -8,9 +8,7 @@ static TRANSPOSE: Source = source!("transpose.cu", STRIDED, SQUARE);
 
 /// The side of the tile in `square.cuh`, and the threads that move it.
 pub const SIDE: usize = 64;
-pub fn square_threads() -> usize {
-    tune("SQ_THREADS", 256)
-}
+pub const SQUARE_THREADS: usize = 256;
 
 fn copy_program<T: Element>() -> Program {
     COPY.program().define("T", T::CUDA)
@@ -21,7 +19,7 @@ pub fn square_program<T: Element>(source: &'static Source) -> Program {
         .program()
         .define("T", T::CUDA)
         .define("SIDE", SIDE)
-        .define("THREADS", square_threads())
+        .define("THREADS", SQUARE_THREADS)
 }
 
 pub fn copy<T: Element>(from: View<T>, out: ViewMut<T>) -> Result<()> {
@@ -30,16 +28,10 @@ pub fn copy<T: Element>(from: View<T>, out: ViewMut<T>) -> Result<()> {
     if from.row_stride == 1 && from.col_stride != 1 && rows.min(cols) >= 8 {
         let tiles = rows.div_ceil(SIDE) * cols.div_ceil(SIDE);
         return square_program::<T>(&TRANSPOSE)
-            .kernel("transpose", tiles, square_threads())
+            .kernel("transpose", tiles, SQUARE_THREADS)
             .run(
                 out.device,
-                &[
-                    &from.t().strided(),
-                    &out.strided(),
-                    &cols,
-                    &rows,
-                    &tune("SQ_GROUP", 1),
-                ],
+                &[&from.t().strided(), &out.strided(), &cols, &rows],
             );
     }
     let packs = rows * cols.div_ceil(16 / size_of::<T>());

@@ -3,7 +3,7 @@
 use super::{BatchProduct, hopper};
 use crate::dense::small::gpu::{self as small, Layout, SMALL, staged_len};
 use crate::dense::strided::{Destination, STRIDED};
-use crate::device::{Program, Source, source, tune};
+use crate::device::{Program, Source, source};
 use crate::{Batch, BatchView, BatchViewMut, Blocks, Result, Scalar, Threads, View};
 
 static TILED: Source = source!("tiled.cu", STRIDED);
@@ -67,52 +67,28 @@ struct Tiling {
     speed: usize,
 }
 
-const TILINGS: [Tiling; 6] = [
-    Tiling {
-        block: (128, 128),
-        thread: (8, 8),
-        depth_bytes: 32,
-        resident: 2,
-        speed: 100,
-    },
-    Tiling {
-        block: (64, 64),
-        thread: (8, 4),
-        depth_bytes: 64,
-        resident: 4,
-        speed: 80,
-    },
-    Tiling {
-        block: (32, 32),
-        thread: (2, 2),
-        depth_bytes: 256,
-        resident: 2,
-        speed: 35,
-    },
-    Tiling {
-        block: (64, 8),
-        thread: (2, 2),
-        depth_bytes: 128,
-        resident: 4,
-        speed: 25,
-    },
-    Tiling {
-        block: (8, 64),
-        thread: (2, 2),
-        depth_bytes: 128,
-        resident: 4,
-        speed: 25,
-    },
-    Tiling {
-        block: (128, 256),
-        thread: (8, 16),
-        depth_bytes: 32,
-        resident: 1,
-        speed: 1,
-    },
+#[rustfmt::skip]
+const TILINGS: [Tiling; 5] = [
+    Tiling { block: (128, 128), thread: (8, 16), depth_bytes: 32, resident: 2, speed: 100 },
+    Tiling { block: (64, 64), thread: (8, 4), depth_bytes: 64, resident: 4, speed: 80 },
+    Tiling { block: (16, 32), thread: (2, 2), depth_bytes: 256, resident: 4, speed: 30 },
+    Tiling { block: (64, 8), thread: (2, 2), depth_bytes: 128, resident: 4, speed: 22 },
+    Tiling { block: (8, 64), thread: (2, 2), depth_bytes: 128, resident: 4, speed: 22 },
 ];
 
 impl Tiling {
+    /// Sums of f64 take twice the registers, so fewer fit in a thread and on a multiprocessor.
+    fn for_type<T>(self) -> Self {
+        match size_of::<T>() {
+            4 => self,
+            _ => Self {
+                thread: (self.thread.0, self.thread.1.min(8)),
+                resident: self.resident / 2,
+                ..self
+            },
+        }
+    }
+
     fn threads(self) -> usize {
         (self.block.0 / self.thread.0) * (self.block.1 / self.thread.1)
     }
@@ -126,12 +102,12 @@ impl Tiling {
         let slices = (multiprocessors * self.resident / tiles)
             .min(k / SHORTEST_SLICE)
             .max(1);
-        k.div_ceil(slices).next_multiple_of(64).max(1)
+        k.div_ceil(slices)
+            .next_multiple_of(self.depth_bytes / 4)
+            .max(1)
     }
 
     fn program<T: Scalar>(self, along_k: [bool; 2]) -> Program {
-        // Sums of f64 take twice the registers.
-        let resident = (self.resident * 4 / size_of::<T>()).max(1);
         TILED
             .program()
             .define("T", T::CUDA)
@@ -140,7 +116,7 @@ impl Tiling {
             .define("THREAD_ROWS", self.thread.0)
             .define("THREAD_COLS", self.thread.1)
             .define("DEPTH", self.depth_bytes / size_of::<T>())
-            .define("RESIDENT", resident)
+            .define("RESIDENT", self.resident)
             .define("A_ALONG_K", along_k[0])
             .define("B_ALONG_K", along_k[1])
     }
@@ -170,25 +146,13 @@ pub fn tiled<T: Scalar>(
         let turns = (tiles * slices).div_ceil(multiprocessors);
         (turns * tiling.block.0 * tiling.block.1).saturating_mul(depth + overhead) / tiling.speed
     };
-    let (mut tiling, mut tiles, mut depth, mut slices) = TILINGS
-        .map(plan)
+    let [first, others @ ..] = TILINGS.map(Tiling::for_type::<T>).map(plan);
+    let (tiling, tiles, depth, slices) = others
         .into_iter()
-        .min_by_key(cost)
-        .unwrap_or(plan(TILINGS[0]));
-    if tune("BM", 0) != 0 {
-        (tiling, tiles, depth, slices) = plan(Tiling {
-            block: (tune("BM", 0), tune("BN", 0)),
-            thread: (tune("TM", 0), tune("TN", 0)),
-            depth_bytes: tune("BK", 8) * 4,
-            resident: tune("RES", 1),
-            speed: 1,
-        });
-    }
+        .fold(first, |best, other| std::cmp::min_by_key(best, other, cost));
 
     let (a, b) = (product.a, product.b.t());
-    let program = tiling
-        .program::<T>([is_along_k(a.first), is_along_k(b.first)])
-        .define("VARIANT", tune("VARIANT", 0));
+    let program = tiling.program::<T>([is_along_k(a.first), is_along_k(b.first)]);
     let launch = |to: Destination| {
         let (blocks, threads) = (
             Blocks::new(tiles, slices, 1),
@@ -220,7 +184,11 @@ pub fn tiled<T: Scalar>(
     };
     let partial = Batch::written_by(device, slices, (m, n), write)?;
     sum_program::<T>()
-        .kernel("sum_slices", (m * n).div_ceil(32), 256)
+        .kernel(
+            "sum_slices",
+            (m * n).div_ceil(32),
+            32 * slices.div_ceil(8).min(32),
+        )
         .run(
             device,
             &[
@@ -305,7 +273,7 @@ fn every_variant_compiles() {
         let mut programs = vec![sum_program::<T>()];
         programs.extend((1..=super::LARGEST_TILE).map(classic_program::<T>));
         for flags in [[false, false], [false, true], [true, false], [true, true]] {
-            programs.extend(TILINGS.map(|tiling| tiling.program::<T>(flags)));
+            programs.extend(TILINGS.map(|tiling| tiling.for_type::<T>().program::<T>(flags)));
             programs.push(
                 small_plan::<T>(
                     if flags[0] { (31, 2, 7) } else { (32, 32, 32) },

@@ -2,7 +2,7 @@
 //
 // Tile:   a block owns BLOCK_ROWS x BLOCK_COLS of one result of the batch, THREAD_ROWS x THREAD_COLS
 //         to a thread, and walks its slice of k in steps of DEPTH through two shared buffers.
-// Why:    at 8 x 8, four wide loads from shared memory feed 64 multiply-adds. The next step is
+// Why:    at 8 x 16, six wide loads from shared memory feed 128 multiply-adds. The next step is
 //         fetched to registers while this one is used, so a step needs one barrier.
 // Limits: edges are padded with zeros. With more than one slice (gridDim.y), `out` is a batch
 //         that takes each slice's sums.
@@ -145,7 +145,8 @@ KERNEL __launch_bounds__(THREADS, RESIDENT) tiled_product(
             else publish(buffer ^ 1);
             UNROLL for (int i = 0; i < THREAD_ROWS; i++) {
                 UNROLL for (int turn = 0; turn < THREAD_COLS; turn++) {
-                    int j = (VARIANT & 1) && i % 2 ? THREAD_COLS - 1 - turn : turn;
+                    // To and fro, so that each row starts with the value that the last one ended on.
+                    int j = i % 2 ? THREAD_COLS - 1 - turn : turn;
                     sums[i][j] += a_values[step % 2][i] * b_values[step % 2][j];
                 }
             }

@@ -1,6 +1,6 @@
 //! How `small.cuh` spreads a batch of small matrices over blocks and threads.
 
-use crate::device::{Launch, Program, Source, source, tune};
+use crate::device::{Launch, Program, Source, source};
 use crate::{BatchView, Element};
 
 pub static SMALL: Source = source!("small.cuh");
@@ -9,6 +9,7 @@ pub static SMALL: Source = source!("small.cuh");
 pub const LONGEST_SIDE: usize = 32;
 /// Leaves room for several blocks on a multiprocessor, and is within any GPU's static limit.
 const SHARED_BYTES: usize = 44 << 10;
+const MOST_THREADS: usize = 128;
 
 pub struct Layout {
     /// A matrix's threads form `down` x `across`.
@@ -26,17 +27,12 @@ pub fn staged_len(rows: usize, cols: usize) -> usize {
 impl Layout {
     /// For results of up to `rows` x `cols`, with `values` staged for each matrix at most.
     pub fn new<T>(rows: usize, cols: usize, values: usize) -> Self {
-        let (down, across) = (
-            rows.div_ceil(tune("SM_TI", 4)),
-            cols.div_ceil(tune("SM_TJ", 4)),
-        );
+        let (down, across) = (rows.div_ceil(4), cols.div_ceil(4));
         let fitting = SHARED_BYTES / (values * size_of::<T>());
         Self {
             down,
             across,
-            group: (tune("SM_THREADS", 128) / (down * across))
-                .min(fitting)
-                .max(1),
+            group: (MOST_THREADS / (down * across)).min(fitting).max(1),
         }
     }
 

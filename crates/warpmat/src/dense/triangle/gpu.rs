@@ -1,17 +1,14 @@
 use super::{Half, Triangle};
-use crate::dense::copy::gpu::{SIDE, SQUARE, square_program, square_threads};
+use crate::dense::copy::gpu::{SIDE, SQUARE, SQUARE_THREADS, square_program};
 use crate::dense::strided::STRIDED;
-use crate::device::{Program, Source, source, tune};
+use crate::device::{Program, Source, source};
 use crate::{BatchView, BatchViewMut, Element, Result, View, ViewMut};
 
 static TRIANGLE: Source = source!("triangle.cu", STRIDED);
 static MIRROR: Source = source!("mirror.cu", STRIDED, SQUARE);
 
 fn triangle_program<T: Element>() -> Program {
-    TRIANGLE
-        .program()
-        .define("T", T::CUDA)
-        .define("PACKS", tune("TRI_PACKS", 4))
+    TRIANGLE.program().define("T", T::CUDA)
 }
 
 pub fn select<T: Element>(
@@ -26,7 +23,7 @@ pub fn select<T: Element>(
     let is_upper = u32::from(half.side == Triangle::Upper);
     let packs = rows * cols.div_ceil(16 / size_of::<T>());
     triangle_program::<T>()
-        .kernel_for_each("triangle", packs.div_ceil(tune("TRI_PACKS", 4)))
+        .kernel_for_each("triangle", packs)
         .run(
             out.device,
             &[
@@ -57,7 +54,7 @@ pub fn mirror<T: Element>(
         .kernel(
             "mirror",
             out.count * (across * (across + 1) / 2),
-            square_threads(),
+            SQUARE_THREADS,
         )
         .run(
             out.first.device,

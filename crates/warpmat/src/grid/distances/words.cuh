@@ -15,10 +15,12 @@ INLINE double lower(double *word, double value) {
 // For a word that other threads may be lowering.
 INLINE Word peek(const Word *word) { return *(const volatile Word *)word; }
 
-INLINE Word warp_least(Word value) {
-#if __CUDA_ARCH__ >= 800
-    if constexpr (sizeof(Word) == 4) return __reduce_min_sync(ALL_LANES, (u32)value);
-#endif
+template <typename Number>
+INLINE Number warp_least(Number value) {
     UNROLL for (int step = 1; step < 32; step *= 2) value = smaller(value, __shfl_xor_sync(ALL_LANES, value, step));
     return value;
 }
+
+#if __CUDA_ARCH__ >= 800
+INLINE u32 warp_least(u32 value) { return __reduce_min_sync(ALL_LANES, value); }
+#endif

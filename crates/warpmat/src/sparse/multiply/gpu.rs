@@ -15,7 +15,7 @@ fn program<T: Scalar>(is_narrow: bool, lanes: usize, pack: usize) -> Program {
     storage::program::<T>(&PRODUCT, is_narrow)
         .define("LANES", lanes)
         .define("PACK", pack)
-        .define("AT_ONCE", (tune("SP_ONCE", 8) / lanes).max(1))
+        .define("STEPS_AHEAD", (tune("SP_ONCE", 8) / lanes).max(1))
         .define("STREAM", tune("SP_STREAM", 0))
 }
 

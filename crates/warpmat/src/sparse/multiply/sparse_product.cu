@@ -3,7 +3,7 @@
 // Tile:   a warp takes a slice or a chunk, and a strip of LANES * PACK columns of B. Each lane loads
 //         an entry; groups of LANES lanes then pass their entries round and read B's row together.
 //         With one lane and one column, this is the usual thread to a row.
-// Why:    AT_ONCE steps are loaded before any is used, to keep enough bytes in flight.
+// Why:    STEPS_AHEAD steps are loaded before any is used, to keep enough bytes in flight.
 // Limits: rows of B are contiguous. A long row's chunks leave partial sums, which a second kernel
 //         adds in order: no atomics, so the same bits on every run.
 #include "ell.cuh"
@@ -15,23 +15,23 @@ constexpr u32 NO_ENTRY = ~0u;
 // Adds to sums[i] the products of the entries of lane i of this group, or all to the one sum.
 template <int COUNT, typename AnyWalk>
 INLINE void add_products(Sums (&sums)[COUNT], AnyWalk walk, const T *b, i64 b_stride, bool has_columns) {
-    for (u32 first = 0; first < walk.steps; first += AT_ONCE) {
-        u32 cols[AT_ONCE];
-        T values[AT_ONCE];
-        UNROLL for (int step = 0; step < AT_ONCE; step++) {
+    for (u32 first = 0; first < walk.steps; first += STEPS_AHEAD) {
+        u32 cols[STEPS_AHEAD];
+        T values[STEPS_AHEAD];
+        UNROLL for (int step = 0; step < STEPS_AHEAD; step++) {
             u32 place = walk.place(first + step);
             cols[step] = walk.has(first + step) ? walk.col(place) : NO_ENTRY;
             values[step] = walk.has(first + step) ? (STREAM ? __ldcs(walk.values + place) : __ldg(walk.values + place)) : 0;
         }
         // An absent entry is 0 * 0: it must not meet B, where it could find a NaN.
-        Sums factors[AT_ONCE][LANES] = {};
-        UNROLL for (int step = 0; step < AT_ONCE; step++) {
+        Sums factors[STEPS_AHEAD][LANES] = {};
+        UNROLL for (int step = 0; step < STEPS_AHEAD; step++) {
             UNROLL for (int i = 0; i < LANES; i++) {
                 u32 col = LANES == 1 ? cols[step] : __shfl_sync(ALL_LANES, cols[step], i, LANES);
                 if (col != NO_ENTRY && has_columns) factors[step][i] = load_pack<PACK>(b + col * b_stride);
             }
         }
-        UNROLL for (int step = 0; step < AT_ONCE; step++) {
+        UNROLL for (int step = 0; step < STEPS_AHEAD; step++) {
             UNROLL for (int i = 0; i < LANES; i++) {
                 T value = LANES == 1 ? values[step] : __shfl_sync(ALL_LANES, values[step], i, LANES);
                 UNROLL for (int e = 0; e < PACK; e++) sums[i % COUNT].at[e] += value * factors[step][i].at[e];

@@ -6,7 +6,7 @@
 // Limits: edges are padded with zeros.
 #include "strided.cuh"
 
-constexpr int TILE = 128, THREADS = 256, BAND = 8, OPERAND_VALUES = TILE * (DEPTH + 4);
+constexpr int TILE = 128, THREADS = 256, BAND = 8, MMA_K = 8, OPERAND_VALUES = TILE * (DEPTH + 4);
 
 // One operand's TILE x DEPTH buffers, laid out as it lies in memory. Padding by 4 values puts the
 // 4 x 4 that a half-warp reads on different banks.
@@ -45,15 +45,9 @@ struct Feeder {
 
 // sums (16 x 8) += a (16 x MMA_K) * b (MMA_K x 8), spread over a warp.
 INLINE void mma(T (&sums)[4], const T (&a)[MMA_K / 2], const T (&b)[MMA_K / 4]) {
-#if MMA_K == 4
-    asm volatile("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
-        : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
-        : "d"(a[0]), "d"(a[1]), "d"(b[0]));
-#else
     asm volatile("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
         : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
         : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(b[0]), "d"(b[1]));
-#endif
 }
 
 using FeederA = Feeder<A_ALONG_K>;

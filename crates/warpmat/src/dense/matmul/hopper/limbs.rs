@@ -3,7 +3,7 @@
 use super::packed::{PACKING, PIPELINE, Packed, WGMMA};
 use crate::dense::matmul::BatchProduct;
 use crate::dense::strided::STRIDED;
-use crate::device::{Buffer, Program, Source, source, tune};
+use crate::device::{Buffer, Program, Source, source};
 use crate::{BatchViewMut, Result, Scalar};
 
 static LIMBS: Source = source!("limbs.cuh");
@@ -11,12 +11,7 @@ static PACK: Source = source!("limbs_pack.cu", STRIDED, PACKING, LIMBS);
 static PRODUCT: Source = source!("limbs_product.cu", STRIDED, PACKING, LIMBS, PIPELINE, WGMMA);
 
 pub fn programs() -> [Program; 2] {
-    [&PACK, &PRODUCT].map(|source| {
-        source
-            .program()
-            .define("T", "unsigned")
-            .define("BAND", format!("{}u", tune("BAND", 8)))
-    })
+    [&PACK, &PRODUCT].map(|source| source.program().define("T", "unsigned"))
 }
 
 pub fn multiply<T: Scalar>(product: &BatchProduct<T>, out: &BatchViewMut<T>) -> Result<()> {

@@ -27,14 +27,14 @@ pub fn is_faster<T: Scalar>(product: &BatchProduct<T>, count: usize, gpu: &Prope
         (m + n + 256) as f64 * k as f64 / PACKED_VALUES,
     );
     let (portable, tensor) = match T::KIND {
-        Kind::F64 => (2.0, 6.0 + waves(128, 128) * (k + 64) as f64 / 12.0),
+        Kind::F64 => (2.0, 6.0 + waves(128, 128) * (k + 64) as f64 / 14.0),
         Kind::I32 => (
             2.0,
             12.0 + packing + waves(128, 256) * (k + 128) as f64 / 20.0,
         ),
         _ => (
             1.0,
-            18.0 + packing + waves(128, 128) * (k + 256) as f64 / 50.0,
+            18.0 + packing + waves(128, 128) * (k + 256) as f64 / 60.0,
         ),
     };
     let start = if count == 1 { 5.0 } else { 0.0 };

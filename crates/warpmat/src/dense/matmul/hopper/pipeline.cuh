@@ -18,7 +18,7 @@ INLINE void sync_pair() {
 template <int COLS, typename Visit>
 INLINE void for_each_tile(const Operands &operands, bool is_upper_only, Visit visit) {
     // The tiles in work at one time form a compact patch, and so share their operands in L2.
-    constexpr u32 IN_SQUARE = SQUARE / COLS;
+    constexpr u32 BAND = 8, IN_SQUARE = SQUARE / COLS;
     u32 down = operands.sides[0].padded_lines / SQUARE, across = operands.sides[1].padded_lines / COLS;
     u32 count = is_upper_only ? down * (down + 1) / 2 * IN_SQUARE : down * across;
     for (u32 index = blockIdx.x / 2; index < count; index += gridDim.x / 2) {

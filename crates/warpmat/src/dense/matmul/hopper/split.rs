@@ -4,7 +4,7 @@ use super::packed::{PACKING, PIPELINE, Packed, WGMMA};
 use crate::dense::matmul::BatchProduct;
 use crate::dense::matmul::gpu::tiled;
 use crate::dense::strided::STRIDED;
-use crate::device::{Buffer, Program, Source, is_tracing, record, source, tune};
+use crate::device::{Buffer, Program, Source, is_tracing, record, source};
 use crate::{BatchViewMut, Blocks, Result, Scalar, Threads};
 
 static SPLIT: Source = source!("split.cuh");
@@ -29,8 +29,6 @@ pub fn programs() -> [Program; 4] {
             .program()
             .define("T", "float")
             .define("GUARD_WORDS", GUARD_WORDS)
-            .define("BAND", format!("{}u", tune("BAND", 8)))
-            .define("VARIANT", tune("SPLIT", 0))
     })
 }
 

@@ -31,7 +31,6 @@ KERNEL __cluster_dims__(2, 1, 1) __launch_bounds__(PIPELINE_THREADS, 1)
         for_each_tile<TILE_LINES>(operands, is_upper_only, [&](i64 top, i64 left) {
             constexpr u64 LOW = TILE_BYTES >> 4;
             float total[64] = {}, high[64], cross[64];
-            u32 previous = 0;
             for (int step = 0; step < steps; step++) {
                 u32 a_address, b_address, stage = ring.take(a_address, b_address);
                 u64 a = describe_tile(a_address), b = describe_tile(b_address);
@@ -39,10 +38,6 @@ KERNEL __cluster_dims__(2, 1, 1) __launch_bounds__(PIPELINE_THREADS, 1)
                 wgmma_begin();
                 UNROLL for (int i = 0; i < 4; i++) wgmma_f16(high, a + 2 * i, b + 2 * i, i > 0);
                 wgmma_commit();
-                if (VARIANT & 1) {
-                    wgmma_wait<1>();
-                    if (step > 0) ring.release(previous);
-                }
                 UNROLL for (int i = 0; i < 4; i++) {
                     wgmma_f16(cross, a + 2 * i, b + LOW + 2 * i, step > 0 || i > 0);
                     wgmma_f16(cross, a + LOW + 2 * i, b + 2 * i, true);
@@ -50,17 +45,11 @@ KERNEL __cluster_dims__(2, 1, 1) __launch_bounds__(PIPELINE_THREADS, 1)
                 wgmma_commit();
                 wgmma_wait<1>();
                 pin(high);
-                if (!(VARIANT & 3) && step > 0) ring.release(previous);
-                previous = stage;
                 UNROLL for (int i = 0; i < 64; i++) total[i] += high[i];
-                if (VARIANT & 2) {
-                    wgmma_wait<0>();
-                    ring.release(stage);
-                }
+                wgmma_wait<0>();
+                ring.release(stage);
             }
-            wgmma_wait<0>();
             pin(cross);
-            if (!(VARIANT & 2)) ring.release(previous);
 
             i64 row = top + own_row(), col = left + own_col();
             const u32 *row_largest = guard->line_largest(operands, 0) + row;

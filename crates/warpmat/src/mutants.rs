@@ -1,0 +1,117 @@
+//! Breaks our kernels on purpose, to show that the tests on the simulator would notice.
+
+use crate::device::compiler::testing::{MUTATION, Mutation};
+use crate::{
+    Batch, BatchSandwich, Cell, Costs, Device, Ell, Error, Grid, Matrix, Planner, Product, Result,
+};
+
+fn ones(device: &Device, rows: usize, cols: usize) -> Result<Matrix<f32>> {
+    Matrix::from_fn(rows, cols, |_, _| 1.0)?.to(device)
+}
+
+fn tiled(device: &Device) -> Result<Vec<f32>> {
+    ones(device, 70, 45)?
+        .matmul(&ones(device, 45, 61)?)?
+        .to_vec()
+}
+
+fn classic(device: &Device) -> Result<Vec<f32>> {
+    Product::new(&ones(device, 19, 21)?, &ones(device, 21, 17)?)
+        .tile(8)
+        .compute()?
+        .to_vec()
+}
+
+fn sandwiches(device: &Device) -> Result<Vec<f32>> {
+    let blocks = Batch::from_vec(5, 8, 8, vec![1.0; 5 * 64])?.to(device)?;
+    BatchSandwich::new(&ones(device, 8, 8)?, &blocks)
+        .compute()?
+        .to_vec()
+}
+
+fn sparse(device: &Device) -> Result<Vec<f32>> {
+    Ell::from_dense(&ones(device, 33, 5)?)?
+        .matmul(&ones(device, 5, 3)?)?
+        .to_vec()
+}
+
+fn distances(device: &Device) -> Result<Vec<f32>> {
+    let grid = Grid::new(20, 20, vec![Cell::Free; 400])?;
+    Planner::new(&grid, &Costs::octile(), device)?
+        .all_pairs_rows(0..2)?
+        .to_vec()
+}
+
+/// `job` must be clean as it is, and get a finding of `kind` once `from` in `file` becomes `to`.
+fn assert_caught(
+    job: fn(&Device) -> Result<Vec<f32>>,
+    [file, from, to]: [&'static str; 3],
+    kind: &str,
+) {
+    job(&Device::sim().unwrap()).unwrap();
+    MUTATION.set(Some(Mutation { file, from, to }));
+    let outcome = job(&Device::sim().unwrap());
+    MUTATION.set(None);
+    match outcome {
+        Err(Error::Findings(findings)) => {
+            assert!(findings.kinds().any(|found| found == kind), "{findings}");
+            assert!(findings.to_string().contains(file), "{findings}");
+        }
+        other => panic!("removing `{from}` from {file} gave {other:?}"),
+    }
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn a_missing_barrier_is_a_race() {
+    assert_caught(tiled, ["tiled.cu", "__syncthreads();", ""], "race");
+    assert_caught(
+        classic,
+        ["classic.cu", "__syncthreads(); // The tiles", "//"],
+        "race",
+    );
+    assert_caught(
+        classic,
+        ["classic.cu", "__syncthreads(); // Nobody", "//"],
+        "race",
+    );
+    assert_caught(
+        sandwiches,
+        [
+            "small_sandwich.cu",
+            "__syncthreads();\n    if (is_seated) half",
+            "if (is_seated) half",
+        ],
+        "race",
+    );
+    assert_caught(
+        distances,
+        [
+            "wavefront.cu",
+            "next_floor);\n        __syncthreads();",
+            "next_floor);",
+        ],
+        "race",
+    );
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn a_missing_edge_guard_is_out_of_bounds() {
+    assert_caught(
+        tiled,
+        ["tiled.cu", "if (row >= rows) continue;", ""],
+        "out-of-bounds",
+    );
+    assert_caught(tiled, ["tiled.cu", "&& k < depth", ""], "out-of-bounds");
+    assert_caught(
+        classic,
+        ["classic.cu", "row < m && first", "first"],
+        "out-of-bounds",
+    );
+    assert_caught(
+        sparse,
+        ["sparse_product.cu", "NO_ENTRY && has_columns", "NO_ENTRY"],
+        "out-of-bounds",
+    );
+}
