@@ -19,14 +19,8 @@ from groups.rows import Case, Row, Skip
 
 T = TypeVar("T")
 
-GPU_GROUPS = {
-    "dense": "dense",
-    "paths": "paths",
-    "sandwich": "sandwich",
-    "triangles": "triangles",
-    "calls": "calls",
-}
-CPU_GROUPS = {"dense": "dense_cpu"}
+GPU_GROUPS = ("dense", "paths", "sandwich", "triangles", "calls", "sparse", "grid")
+CPU_GROUPS = ("dense", "sparse", "grid")
 
 
 def guarded(name: str, rows: Callable[[], Iterator[T]]) -> Iterator[T | Row]:
@@ -72,7 +66,7 @@ def main() -> int:
     print(machine, report.HEADER, sep="\n\n", flush=True)
     for group in chosen:
         start = time.perf_counter()
-        for row in run_group(group, groups[group], arguments.match):
+        for row in run_group(group, f"{group}_cpu" if arguments.cpu else group, arguments.match):
             results.setdefault(group, []).append(row)
             print(report.line(row), flush=True)
         print(f"{group}: {time.perf_counter() - start:.1f} s", file=sys.stderr)

@@ -114,3 +114,12 @@ def test_parameters_lazy_negation_and_inference_mode(leaf):
 def test_libraries_do_not_mix():
     with pytest.raises(TypeError, match="two libraries, torch and numpy"):
         warpmat.matmul(torch.ones(2, 2), np.ones((2, 2), np.float32))
+
+
+def test_a_sparse_product(leaf):
+    dense = leaf(4, 3)
+    with pytest.raises(RuntimeError, match="gradient"):
+        warpmat.Ell.from_dense(dense)
+    ell = warpmat.Ell.from_dense(dense.detach().triu())
+    check_gradients(lambda x: ell @ x, [leaf(3)])
+    check_gradients(lambda x: x @ ell, [leaf(2, 4)])

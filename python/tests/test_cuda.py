@@ -88,3 +88,28 @@ def test_another_dlpack_library(jax_arrays, whole):
     assert_array_equal(jax_arrays.get(warpmat.triu(y)), np.triu(b))
     with pytest.raises(TypeError, match="immutable"):
         warpmat.triu(y, out=y)
+
+
+def test_sparse_and_grid_work_on_a_side_stream(torch, whole):
+    a = torch.tensor(whole(300, 300), device="cuda").triu(250)
+    grid = warpmat.Grid(whole(20, 20) > 5)
+    expected = torch.tensor(grid.distances(device="cpu"), device="cuda")
+    late, table = torch.zeros_like(a), torch.zeros_like(expected)
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(DELAY_CYCLES)
+        late.copy_(a)
+        ell = warpmat.Ell.from_dense(late)
+        torch.cuda._sleep(DELAY_CYCLES)
+        late.copy_(a.T)
+        product = ell @ late
+        del ell
+        assert torch.equal(product, a @ a.T)
+        torch.cuda._sleep(DELAY_CYCLES)
+        table.fill_(-1)
+        torch.testing.assert_close(grid.distances(out=table), expected, rtol=1e-6, atol=0)
+
+
+def test_a_sparse_matrix_on_the_cpu_refuses_a_cuda_array(torch):
+    with pytest.raises(ValueError, match="different devices"):
+        warpmat.Ell.from_dense(np.eye(2, dtype=np.float32)) @ torch.ones(2, device="cuda")

@@ -8,12 +8,20 @@ array of the same library out.
 array([[19.]])
 """
 
+from importlib import import_module as _import_module
+from types import ModuleType as _Module
+
+from ._grid import Grid, Route
 from ._native import VERSION as __version__
 from ._products import matmul, sandwich
+from ._sparse import Ell
 from ._trace import trace
 from ._triangles import mirror, transpose, tril, triu
 
 __all__ = [
+    "Ell",
+    "Grid",
+    "Route",
     "__version__",
     "matmul",
     "mirror",
@@ -23,3 +31,10 @@ __all__ = [
     "tril",
     "triu",
 ]
+
+
+def __getattr__(name: str) -> _Module:
+    # Dask is optional, and slow to import.
+    if name == "dask":
+        return _import_module(".dask", __name__)
+    raise AttributeError(f"module 'warpmat' has no attribute {name!r}")

@@ -76,6 +76,11 @@ class Library:
         """The caller's current CUDA stream, or None where it cannot be known."""
         return None
 
+    def gpu_name(self, x: Array) -> str | None:
+        """The GPU that `x` is on, as `device` takes it."""
+        kind, index = (0, 0) if self is NUMPY else x.__dlpack_device__()
+        return f"gpu:{index}" if kind in _DLPACK_CUDA else None
+
     def needs_gradient(self, arrays: Sequence[Array]) -> bool:
         return False
 

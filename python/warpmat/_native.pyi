@@ -1,7 +1,9 @@
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Self, TypeAlias, final
 
 _Placement: TypeAlias = tuple[int | None, str | None]
+_Cell: TypeAlias = tuple[int, int]
+_Model: TypeAlias = tuple[str, Sequence[float | None], bool | None, float]
 
 VERSION: str
 
@@ -20,3 +22,89 @@ def triangle(
 def mirror(
     operands: Sequence[object], out: object, placement: _Placement, is_upper: bool
 ) -> bool: ...
+def read_map(path: str) -> tuple[Grid, tuple[float, list[float]] | None, list[str]]: ...
+
+@final
+class Ell:
+    @staticmethod
+    def from_dense(dense: object, placement: _Placement) -> Ell: ...
+    @staticmethod
+    def from_csr(
+        shape: tuple[int, int],
+        offsets: object,
+        columns: object,
+        values: object,
+        placement: _Placement,
+    ) -> Ell: ...
+    @property
+    def shape(self) -> tuple[int, int]: ...
+    @property
+    def nonzeros(self) -> int: ...
+    @property
+    def storage_bytes(self) -> int: ...
+    @property
+    def device(self) -> str: ...
+    def to(self, placement: _Placement) -> Ell: ...
+    def transpose(self) -> Ell: ...
+    def sparse_columns(self, picked: list[int]) -> Ell: ...
+    def to_csr(self) -> list[bytearray]: ...
+    def columns(
+        self,
+        _operands: Sequence[object],
+        out: object,
+        placement: _Placement,
+        picked: list[int] | None,
+    ) -> bool: ...
+    def matmul(self, operands: Sequence[object], out: object, placement: _Placement) -> bool: ...
+
+@final
+class Frame:
+    def __new__(cls, resolution: float, origin: Sequence[float], height: int) -> Self: ...
+    def cell(self, x: float, y: float) -> _Cell: ...
+    def centre(self, x: int, y: int) -> tuple[float, float]: ...
+
+@final
+class Grid:
+    def __new__(cls, width: int, height: int, cells: bytes) -> Self: ...
+    @property
+    def shape(self) -> tuple[int, int]: ...
+    def cells(self) -> bytes: ...
+    def with_unknown_free(self) -> Grid: ...
+    def inflated(self, radius: float) -> Grid: ...
+    def nearest_free(self, x: int, y: int, radius: float) -> _Cell | None: ...
+    def route(
+        self, model: _Model, start: _Cell, goal: _Cell
+    ) -> tuple[list[_Cell], float] | None: ...
+    def sparse_steps(self, placement: _Placement, model: _Model, type_name: str) -> Ell: ...
+    def steps(
+        self,
+        _operands: Sequence[object],
+        out: object,
+        placement: _Placement,
+        model: _Model,
+        no_step: float,
+    ) -> bool: ...
+    def all_pairs(
+        self,
+        _operands: Sequence[object],
+        out: object,
+        placement: _Placement,
+        model: _Model,
+        first: int,
+    ) -> bool: ...
+    def table(
+        self,
+        _operands: Sequence[object],
+        out: object,
+        placement: _Placement,
+        model: _Model,
+        ends: Sequence[list[_Cell]],
+    ) -> bool: ...
+    def field(
+        self,
+        _operands: Sequence[object],
+        out: object,
+        placement: _Placement,
+        model: _Model,
+        ends: tuple[list[_Cell], bool],
+    ) -> bool: ...

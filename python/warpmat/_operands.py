@@ -105,3 +105,22 @@ def compute(
         return result
     out[...] = result
     return out
+
+
+def differentiable(
+    x: Array, forward: Callable[[Array], Array], adjoint: Callable[[Array], Array]
+) -> Array:
+    """`forward(x)` for a linear map, in PyTorch's graph."""
+    from ._autograd import Linear
+
+    return Linear.apply(x, forward, adjoint)
+
+
+def check_version(state: Any, version: int, what: str) -> None:
+    """Refuses a pickle that another warpmat wrote in another form."""
+    found = state.get("version") if isinstance(state, dict) else None
+    if found != version:
+        raise ValueError(
+            f"this {what} was pickled in form {found}, and this warpmat reads form {version}; "
+            "use the same warpmat on both sides"
+        )

@@ -7,8 +7,9 @@ from typing import Literal
 import numpy as np
 
 from . import _native
-from ._libraries import Array, Library, Shape
+from ._libraries import Array, Library, Shape, is_sparse
 from ._operands import as_stack, check_output, compute, gather, refuse_gradient
+from ._sparse import Ell, sparse_matmul
 
 Math = Literal["fast", "ieee"]
 
@@ -28,6 +29,8 @@ def matmul(
 ) -> Array:
     """A·B, or A·B + C, with the shapes of `numpy.matmul`. int32 wraps.
 
+    One operand may be an `Ell` or a SciPy sparse matrix.
+
     Args:
         add: C, which is broadcast against the product.
         out: Where the result goes. It may be one of the operands.
@@ -39,6 +42,10 @@ def matmul(
     >>> warpmat.matmul([[1, 2], [3, 4]], [1, 1], add=10)
     array([13., 17.])
     """
+    if isinstance(a, Ell) or isinstance(b, Ell) or is_sparse(a) or is_sparse(b):
+        if tile is not None:
+            raise ValueError("`tile` is for dense operands")
+        return sparse_matmul(a, b, add, out, device)
     library, arrays = gather(a, b) if add is None else gather(a, b, add)
     a, b = arrays[:2]
     if a.ndim == 0 or b.ndim == 0:

@@ -6,7 +6,7 @@ from functools import partial
 
 from . import _native
 from ._libraries import Array, Library
-from ._operands import as_stack, check_output, compute, gather, refuse_gradient
+from ._operands import as_stack, check_output, compute, differentiable, gather, refuse_gradient
 
 
 def transpose(a: Array, *, out: Array | None = None, device: str | None = None) -> Array:
@@ -65,15 +65,6 @@ def mirror(
         forward = partial(mirror, lower=lower, device=device)
         return differentiable(a, forward, partial(fold, lower=lower))
     return _move(_native.mirror, library, a, a.shape[-2:], out, device, not lower)
-
-
-def differentiable(
-    x: Array, forward: Callable[[Array], Array], adjoint: Callable[[Array], Array]
-) -> Array:
-    """`forward(x)` for a linear map, in PyTorch's graph."""
-    from ._autograd import Linear
-
-    return Linear.apply(x, forward, adjoint)
 
 
 def _triangle(a: Array, upper: bool, diagonal: int, out: Array, device: str | None) -> Array:

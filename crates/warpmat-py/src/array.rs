@@ -24,6 +24,16 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// The scalar type that NumPy calls `name`.
+    pub fn named(name: &str) -> PyResult<Self> {
+        match name {
+            "float32" => Ok(Self::F32),
+            "float64" => Ok(Self::F64),
+            "int32" => Ok(Self::I32),
+            _ => Err(unsupported()),
+        }
+    }
+
     fn name_and_size(self) -> (&'static str, usize) {
         match self {
             Self::F32 => ("f32", 4),

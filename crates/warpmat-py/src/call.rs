@@ -12,7 +12,7 @@ use crate::array::Array;
 use crate::error::{Result, invalid};
 
 /// A job of fewer seconds on one core is worth neither a GPU nor a thread that can be interrupted.
-const SHORT_SECONDS: f64 = 0.05;
+pub const SHORT_SECONDS: f64 = 0.05;
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
 thread_local! {
@@ -73,13 +73,24 @@ impl Placement {
         match self.0 {
             None | Some(0) => Ok(gpu),
             // SAFETY: it is the current stream of the arrays' library, which uses the primary
-            // context. What outlives this call is made on the default stream, by `run_at_home`.
+            // context. What outlives this call is made on the default stream, by `open_at_home`.
             #[allow(unsafe_code)]
             Some(stream) => Ok(unsafe { gpu.on_stream(stream)? }),
         }
     }
 
-    /// Runs `job` for the `device` that [`open`](Self::open) gave for `array`.
+    /// As [`open`](Self::open), but on the default stream, once the caller's has run dry: for what
+    /// may outlive the caller's stream. The placement that comes with it waits for its job.
+    pub fn open_at_home(&self, py: Python, array: &Array, seconds: f64) -> Result<(Device, Self)> {
+        let device = self.open([array], seconds)?;
+        let (Some(index), Some(1..)) = (array.gpu, self.0) else {
+            return Ok((device, Self(self.0, None)));
+        };
+        py.detach(|| device.synchronize())?;
+        Ok((Device::gpu(index)?, Self(None, None)))
+    }
+
+    /// Runs a `job` of about `seconds` on `device`, for arrays that are on a GPU or on the host.
     pub fn run<R: Send>(
         &self,
         py: Python,
@@ -89,7 +100,9 @@ impl Placement {
         job: impl FnOnce() -> warpmat::Result<R> + Send,
     ) -> Result<R> {
         let must_wait = is_on_gpu && self.0.is_none();
-        let is_long = !is_on_gpu && (seconds >= SHORT_SECONDS || device.kind() == DeviceKind::Sim);
+        // A stream may be this thread's own, so work for one is queued from here.
+        let has_stream = is_on_gpu && self.0.is_some_and(|stream| stream != 0);
+        let is_long = !has_stream && (seconds >= SHORT_SECONDS || device.kind() == DeviceKind::Sim);
         run(py, is_long, || {
             let result = job();
             if must_wait {

@@ -93,6 +93,8 @@ fn multiply(
         operands.iter().chain([&out]),
         if needs_gpu { f64::MAX } else { seconds },
     )?;
+    // Work on a GPU's arrays is only queued.
+    let seconds = if out.gpu.is_some() { 0.0 } else { seconds };
     with_type!(out.kind, T => placement.run(py, &device, out.gpu.is_some(), seconds, || {
         formula.evaluate_arrays::<T>(math, operands, &mut out, &device)
     }))?;

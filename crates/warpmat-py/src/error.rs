@@ -5,6 +5,7 @@ use pyo3::exceptions::{
     PyKeyboardInterrupt, PyMemoryError, PyOverflowError, PyRuntimeError, PyValueError,
 };
 use warpmat::Error;
+use warpmat_io::ErrorKind;
 
 /// An exception, which `?` makes from an error of the library too.
 pub struct Raised(PyErr);
@@ -38,6 +39,16 @@ impl From<Error> for Raised {
             Error::OutOfMemory { .. } => PyMemoryError::new_err(message),
             Error::Interrupted => PyKeyboardInterrupt::new_err(()),
             _ => PyRuntimeError::new_err(message),
+        })
+    }
+}
+
+impl From<warpmat_io::Error> for Raised {
+    fn from(error: warpmat_io::Error) -> Self {
+        let message = error.to_string();
+        Self(match error.kind() {
+            ErrorKind::Io(kind) => std::io::Error::new(kind, message).into(),
+            _ => PyValueError::new_err(message),
         })
     }
 }

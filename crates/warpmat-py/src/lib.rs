@@ -6,6 +6,9 @@ mod call;
 mod dense;
 mod dlpack;
 mod error;
+mod grid;
+mod maps;
+mod sparse;
 
 #[pyo3::pymodule]
 mod _native {
@@ -13,6 +16,8 @@ mod _native {
     use crate::call::{begin_trace, end_trace};
     #[pymodule_export]
     use crate::dense::{matmul, mirror, sandwich, transpose, triangle};
+    #[pymodule_export]
+    use crate::{grid::Grid, maps::Frame, maps::read_map, sparse::Ell};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

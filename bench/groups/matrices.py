@@ -1,0 +1,79 @@
+"""The two large sparse matrices, with random values, and what real ones take to store."""
+
+from collections.abc import Iterator
+from functools import cache
+from itertools import product
+from typing import Any
+
+import numpy as np
+import scipy.io
+import scipy.sparse
+
+import warpmat
+
+from .rows import Case, Row, expect, public_data, verdict
+
+CUBE_SIDE = 128
+LONGEST_ROW = 100_000
+STORAGE_TARGET = 1.3
+
+
+def _with_values(lengths: Any, columns: Any) -> Any:
+    offsets = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32)
+    values = np.random.default_rng(1).random(len(columns), dtype=np.float32) + 0.5
+    return scipy.sparse.csr_array((values, columns.astype(np.int32), offsets), (len(lengths),) * 2)
+
+
+@cache
+def stencil() -> Any:
+    """The 27-point stencil on a cube: 56 M entries."""
+    side = CUBE_SIDE
+    reach = np.arange(side)[:, None] + [-1, 0, 1]
+    inside = (reach >= 0) & (reach < side)
+    exists = np.kron(np.kron(inside, inside), inside)
+    shifts = [(z * side + y) * side + x for z, y, x in product((-1, 0, 1), repeat=3)]
+    columns = np.arange(side**3, dtype=np.int32)[:, None] + np.array(shifts, np.int32)
+    return _with_values(exists.sum(axis=1), columns[exists])
+
+
+@cache
+def power_law() -> Any:
+    """Row lengths that follow Zipf's law, and random columns: 17 M entries."""
+    random, n = np.random.default_rng(0), CUBE_SIDE**3
+    rows = np.repeat(np.arange(n), np.minimum(random.zipf(2.0, n), LONGEST_ROW))
+    places = np.sort(rows * n + random.integers(0, n, len(rows)))
+    places = places[np.diff(places, prepend=-1) != 0]
+    return _with_values(np.bincount(places // n, minlength=n), places % n)
+
+
+def storage(name: str, ell: warpmat.Ell, csr: Any) -> Row:
+    """Against CSR with f32 values and 32-bit indices."""
+    expect(ell.nnz == csr.nnz, "the number of entries is wrong")
+    peer = 8 * csr.nnz + 4 * (csr.shape[0] + 1)
+    ratio = ell.nbytes / peer
+    return Row(
+        f"storage, {name}",
+        f"{ell.nbytes:,} bytes",
+        f"CSR: {peer:,} bytes",
+        ratio,
+        f"at most {STORAGE_TARGET}×",
+        verdict(ratio <= STORAGE_TARGET),
+        figures={"ours_bytes": ell.nbytes, "peer_bytes": peer},
+    )
+
+
+def _real_matrices(_name: str, device: str) -> Iterator[Row]:
+    folder = public_data("mtx")
+    for line in (folder / "expected.tsv").read_text().splitlines()[1:]:
+        file, rows, *_ = line.split("\t")
+        if int(rows) > 1000:
+            path = folder / file
+            csr = scipy.sparse.csr_array(scipy.io.mmread(path)).astype(np.float32)
+            csr.eliminate_zeros()
+            ell = warpmat.Ell.from_scipy(csr, device=device)
+            expect((ell.to_scipy() != csr).nnz == 0, f"{path.name} changed on its way through")
+            yield storage(path.name, ell, csr)
+
+
+def real_storage(device: str) -> Case:
+    return Case.of("storage, real matrices", _real_matrices, device)

@@ -1,0 +1,215 @@
+//! `Ell`, of any scalar type.
+
+use pyo3::buffer::PyBuffer;
+use pyo3::prelude::*;
+use pyo3::types::PyByteArray;
+use warpmat::{Device, Scalar};
+
+use crate::array::{Array, with_type};
+use crate::call::{Placement, SHORT_SECONDS, run};
+use crate::error::Result;
+
+const MULTIPLY_ADDS_A_SECOND: f64 = 5e8;
+const PACKED_ENTRIES_A_SECOND: f64 = 1e8;
+
+/// Its memory is on the default stream, which outlives any of a caller's.
+#[pyclass(frozen, module = "warpmat._native")]
+pub struct Ell(Typed);
+
+enum Typed {
+    F32(warpmat::Ell<f32>),
+    F64(warpmat::Ell<f64>),
+    I32(warpmat::Ell<i32>),
+}
+
+macro_rules! wrap {
+    ($($variant:ident $type:ty),*) => {$(
+        impl From<warpmat::Ell<$type>> for Ell {
+            fn from(ell: warpmat::Ell<$type>) -> Self {
+                Self(Typed::$variant(ell))
+            }
+        }
+    )*};
+}
+wrap!(F32 f32, F64 f64, I32 i32);
+
+/// Evaluates `$body` with `$ell` as the matrix in its own type.
+macro_rules! with_ell {
+    ($self:ident, $ell:ident => $body:expr) => {
+        match &$self.0 {
+            Typed::F32($ell) => $body,
+            Typed::F64($ell) => $body,
+            Typed::I32($ell) => $body,
+        }
+    };
+}
+
+#[pymethods]
+impl Ell {
+    #[staticmethod]
+    fn from_dense(py: Python, dense: Array, placement: Placement) -> Result<Self> {
+        let (device, placement) = &placement.open_at_home(py, &dense, 0.0)?;
+        let is_on_gpu = dense.gpu.is_some();
+        let seconds = if is_on_gpu {
+            0.0
+        } else {
+            dense.entries() / PACKED_ENTRIES_A_SECOND
+        };
+        with_type!(dense.kind, T => placement.run(py, device, is_on_gpu, seconds, || {
+            dense.read::<T, _>(device, 0, |view| warpmat::Ell::from_dense(view)).map(Self::from)
+        }))
+    }
+
+    /// `values` is one row.
+    #[staticmethod]
+    fn from_csr(
+        py: Python,
+        shape: (usize, usize),
+        offsets: PyBuffer<usize>,
+        columns: PyBuffer<u32>,
+        values: Array,
+        placement: Placement,
+    ) -> Result<Self> {
+        let device = &placement.open([&values], 0.0)?;
+        let (offsets, columns) = (offsets.to_vec(py)?, columns.to_vec(py)?);
+        with_type!(values.kind, T => placement.run(py, device, false, values.entries() / PACKED_ENTRIES_A_SECOND, || {
+            let values = values.view::<T>(device, 0)?.to_vec()?;
+            warpmat::Ell::from_csr(device, shape, &offsets, &columns, &values).map(Self::from)
+        }))
+    }
+
+    #[getter]
+    fn shape(&self) -> (usize, usize) {
+        with_ell!(self, ell => ell.shape())
+    }
+
+    #[getter]
+    fn nonzeros(&self) -> usize {
+        with_ell!(self, ell => ell.nonzeros())
+    }
+
+    #[getter]
+    fn storage_bytes(&self) -> usize {
+        with_ell!(self, ell => ell.storage_bytes())
+    }
+
+    #[getter]
+    fn device(&self) -> String {
+        self.home().to_string()
+    }
+
+    fn to(&self, py: Python, placement: Placement) -> Result<Self> {
+        // Whoever moves a matrix to `auto` wants the GPU if there is one.
+        let device = placement.open([], f64::MAX)?;
+        with_ell!(self, ell => run(py, self.is_large(), || ell.to(&device).map(Self::from)))
+    }
+
+    fn transpose(&self, py: Python) -> Result<Self> {
+        with_ell!(self, ell => run(py, self.is_large(), || ell.transpose().map(Self::from)))
+    }
+
+    fn sparse_columns(&self, py: Python, picked: Vec<usize>) -> Result<Self> {
+        with_ell!(self, ell => run(py, self.is_large(), || ell.sparse_columns(&picked).map(Self::from)))
+    }
+
+    /// The bytes of the offsets (`usize`), the columns (`u32`) and the values.
+    fn to_csr<'py>(&self, py: Python<'py>) -> Result<[Bound<'py, PyByteArray>; 3]> {
+        with_ell!(self, ell => {
+            let csr = run(py, self.is_large(), || ell.to_csr())?;
+            Ok([bytes(py, csr.offsets())?, bytes(py, csr.columns())?, bytes(py, csr.values())?])
+        })
+    }
+
+    /// With no list, every column.
+    fn columns(
+        &self,
+        py: Python,
+        _operands: [Array; 0],
+        mut out: Array,
+        placement: Placement,
+        picked: Option<Vec<usize>>,
+    ) -> Result<bool> {
+        self.write(py, &[], &mut out, &placement, |device, out| {
+            with_ell!(self, ell => match &picked {
+                Some(picked) => out.fill(device, 0, |out| ell.columns_into(picked, out)),
+                None => ell.to_dense()?.view().copy_into(out.view_mut(device, 0)?),
+            })
+        })
+    }
+
+    fn matmul(
+        &self,
+        py: Python,
+        operands: [Array; 1],
+        mut out: Array,
+        placement: Placement,
+    ) -> Result<bool> {
+        self.write(
+            py,
+            &operands,
+            &mut out,
+            &placement,
+            |device, out| with_ell!(self, ell => multiply(ell, &operands[0], out, device)),
+        )
+    }
+}
+
+fn multiply<T: Scalar>(
+    ell: &warpmat::Ell<T>,
+    b: &Array,
+    out: &mut Array,
+    device: &Device,
+) -> warpmat::Result<()> {
+    b.read(device, 0, |b| {
+        out.fill(device, 0, |out| ell.matmul_into(b, out))
+    })
+}
+
+fn bytes<'py, T: bytemuck::Pod>(
+    py: Python<'py>,
+    values: &[T],
+) -> PyResult<Bound<'py, PyByteArray>> {
+    PyByteArray::new_with(py, size_of_val(values), |bytes| {
+        bytes.copy_from_slice(bytemuck::cast_slice(values));
+        Ok(())
+    })
+}
+
+impl Ell {
+    fn home(&self) -> &Device {
+        with_ell!(self, ell => ell.device())
+    }
+
+    /// Whether a pass over the entries may take long enough to be interrupted.
+    fn is_large(&self) -> bool {
+        self.home().kind() != warpmat::DeviceKind::Gpu
+            && self.nonzeros() as f64 / PACKED_ENTRIES_A_SECOND >= SHORT_SECONDS
+    }
+
+    /// Runs `job` on this matrix's device: on the caller's stream for CUDA arrays. As for a dense
+    /// operation, false means that `out` cannot take the result.
+    fn write(
+        &self,
+        py: Python,
+        operands: &[Array],
+        out: &mut Array,
+        placement: &Placement,
+        job: impl FnOnce(&Device, &mut Array) -> warpmat::Result<()> + Send,
+    ) -> Result<bool> {
+        if !out.can_receive(operands) {
+            return Ok(false);
+        }
+        let is_on_gpu = operands
+            .iter()
+            .chain([&*out])
+            .any(|array| array.gpu.is_some());
+        let (device, seconds) = if is_on_gpu {
+            (placement.open(operands.iter().chain([&*out]), 0.0)?, 0.0)
+        } else {
+            let multiply_adds = self.nonzeros() as f64 * out.shape.1 as f64;
+            (self.home().clone(), multiply_adds / MULTIPLY_ADDS_A_SECOND)
+        };
+        placement.run(py, &device, is_on_gpu, seconds, || job(&device, out))?;
+        Ok(true)
+    }
+}

@@ -1,0 +1,58 @@
+"""The examples in the manual and in the docstrings, and the stubs of the native module."""
+
+import ast
+import doctest
+import importlib
+import pkgutil
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import warpmat
+
+MANUAL = (Path(__file__).parents[2] / "docs/python.md").read_text(encoding="utf-8")
+SECTIONS = dict(re.findall(r"^## (.*?)\n(.*?)(?=^## |\Z)", MANUAL, re.MULTILINE | re.DOTALL))
+EXAMPLES = {title: text for title, text in SECTIONS.items() if ">>>" in text}
+
+
+def run(tests):
+    runner = doctest.DocTestRunner(verbose=False)
+    for test in tests:
+        runner.run(test)
+    assert runner.tries and not runner.failures
+
+
+@pytest.mark.parametrize("title", EXAMPLES)
+def test_the_manual(title, request):
+    text = EXAMPLES[title]
+    if '"cuda"' in text:
+        request.getfixturevalue("gpu")
+    for package in ("torch", "dask"):
+        if f"import {package}" in text:
+            pytest.importorskip(package)
+    names = {"np": np, "warpmat": warpmat}
+    run([doctest.DocTestParser().get_doctest(text, names, title, "docs/python.md", 0)])
+
+
+def test_the_docstrings():
+    names = {module.name for module in pkgutil.iter_modules(warpmat.__path__)}
+    private = [importlib.import_module(f"warpmat.{name}") for name in names - {"_autograd", "dask"}]
+    finder, names = doctest.DocTestFinder(), {"warpmat": warpmat}
+    run(test for module in [warpmat, *private] for test in finder.find(module, globs=names))
+
+
+def test_the_stubs_ship_and_name_what_the_native_module_has():
+    package = Path(warpmat.__file__).parent
+    assert (package / "py.typed").exists()
+
+    def check(stub, real):
+        declared = {node.name: node for node in stub.body if hasattr(node, "name")}
+        public = {name for name in vars(real) if name[0] != "_" and name != "VERSION"}
+        assert declared.keys() - {"__new__"} == public
+        for name, node in declared.items():
+            if isinstance(node, ast.ClassDef):
+                check(node, getattr(real, name))
+
+    check(ast.parse((package / "_native.pyi").read_text()), warpmat._native)

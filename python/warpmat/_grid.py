@@ -1,0 +1,292 @@
+"""Grid maps: steps, distances and routes."""
+
+import os
+import warnings
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, Self, TypedDict, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from . import _native
+from ._libraries import NUMPY, Array, library_of
+from ._operands import SCALARS, check_output, check_version, compute
+from ._places import Placing, Scale
+from ._sparse import wrap
+
+_STATE_VERSION = 1
+DISTANCE_TYPES = ("float32", "float64", "uint16")
+_FLAG_TYPES = {"f32": "float32", "f64": "float64", "i32": "int32", "u16": "uint16"}
+
+
+class Costs(TypedDict, total=False):
+    """The keywords that choose a cost model, and change it."""
+
+    costs: Literal["octile", "manhattan", "clearance"]
+    straight: float | None
+    diagonal: float | None
+    near_straight: float | None
+    near_diagonal: float | None
+    cut_corners: bool | None
+
+
+class Route(NamedTuple):
+    """A shortest route."""
+
+    points: NDArray[Any]
+    """(x, y) in each row, both ends included."""
+    length: float
+
+
+class Grid:
+    """A map of free cells, obstacles and unknown cells. It never changes, and it pickles.
+
+    A point is (x, y): the column and then the row, from the top left, unlike NumPy's indices.
+
+    Args:
+        cells: A matrix of any type: 0 is free, above 0 an obstacle, anything else unknown.
+        unknown: What unknown cells count as.
+        inflate: Also blocks the cells within this distance of an obstacle.
+
+    >>> grid = warpmat.Grid([[0, 1, 0], [0, 0, 0]])
+    >>> grid.route((0, 0), (2, 0)).length
+    4.0
+    """
+
+    def __init__(
+        self,
+        cells: Array,
+        *,
+        unknown: Literal["obstacle", "free"] = "obstacle",
+        inflate: float = 0,
+    ) -> None:
+        library = library_of(cells)
+        cells = library.to_numpy(library.adopt(cells))
+        if cells.dtype.kind not in "biuf":
+            raise TypeError(
+                f"a map holds real numbers, not {cells.dtype}; for a file, use `Grid.read`"
+            )
+        if cells.ndim != 2:
+            raise ValueError(f"a map has two dimensions, and this has shape {cells.shape}")
+        is_obstacle = cells > 0
+        codes = is_obstacle.astype(np.int8) - (~is_obstacle & (cells != 0))
+        grid = _native.Grid(cells.shape[1], cells.shape[0], codes.tobytes())
+        self._set(_prepared(grid, unknown, inflate), None, False)
+
+    @classmethod
+    def read(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        unknown: Literal["obstacle", "free"] = "obstacle",
+        inflate: float = 0,
+        world: bool = False,
+    ) -> Self:
+        """Reads 0/1 text, a matrix file, a Moving AI map, a ROS map's YAML, or a PNG or PGM.
+
+        With `world`, `inflate` is in metres in a ROS map's frame, and so by default are the
+        points, radii and lengths of this grid's methods.
+        """
+        grid, placing, notes = _native.read_map(os.path.abspath(path))
+        for note in notes:
+            warnings.warn(note, stacklevel=2)
+        unit = Scale(grid, placing, world).unit
+        self = cls.__new__(cls)
+        self._set(_prepared(grid, unknown, inflate / unit), placing, world)
+        return self
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The height and the width, as for an array."""
+        return self._grid.shape
+
+    @property
+    def height(self) -> int:
+        """The number of rows."""
+        return self.shape[0]
+
+    @property
+    def width(self) -> int:
+        """The number of columns."""
+        return self.shape[1]
+
+    @cached_property
+    def cells(self) -> NDArray[np.int8]:
+        """The map, read-only, as [y, x]: 0 is free, 1 an obstacle and -1 unknown."""
+        return np.frombuffer(self._grid.cells(), np.int8).reshape(self.shape)
+
+    def free_points(self, *, world: bool | None = None) -> NDArray[Any]:
+        """The (x, y) of every free cell, in the order of the rows of `distances()`."""
+        return self._scale(world).points(np.argwhere(self.cells == 0)[:, ::-1])
+
+    def steps(
+        self,
+        *,
+        no_step: float = 10000,
+        sparse: bool = False,
+        dtype: DTypeLike | None = None,
+        world: bool | None = None,
+        out: Array | None = None,
+        device: str | None = None,
+        **costs: Unpack[Costs],
+    ) -> Array:
+        """The cells × cells matrix of single steps, [from, to]; cell (x, y) is y·width + x.
+
+        The diagonal is 0, and `no_step` stands where there is no step. With `sparse`, the result
+        is an `Ell` of the steps alone. The type is float64 by default, or float32 or int32.
+
+        >>> warpmat.Grid([[0, 0, 1]]).steps(costs="manhattan", no_step=9, dtype="int32")
+        array([[0, 1, 9],
+               [1, 0, 9],
+               [9, 9, 0]], dtype=int32)
+        """
+        model = _model(costs, self._scale(world))
+        name = type_among(SCALARS, dtype, out, "float64")
+        if not sparse:
+            shape = (self.width * self.height,) * 2
+            return _write(self._grid.steps, shape, name, out, device, model, no_step)
+        if out is not None:
+            raise TypeError("a sparse result cannot go into `out`")
+        return wrap(self._grid.sparse_steps((None, device), model, name), name)
+
+    def distances(
+        self,
+        points: ArrayLike | None = None,
+        *,
+        from_: ArrayLike | None = None,
+        to: ArrayLike | None = None,
+        rows: slice | None = None,
+        snap: float | None = None,
+        dtype: DTypeLike | None = None,
+        world: bool | None = None,
+        out: Array | None = None,
+        device: str | None = None,
+        **costs: Unpack[Costs],
+    ) -> Array:
+        """Shortest distances [from, to] between all free cells, or between `points`.
+
+        Args:
+            from_, to: One point or several. Either alone gives a field of the map's shape, with
+                the distance from or to the nearest. Both give the table between them.
+            rows: Computes only this band of the table's rows.
+            snap: Moves a point that is not on a free cell to the nearest one within this distance.
+            dtype: float32 by default, or float64, with `inf` for no route; or uint16, with 65535.
+            out: Where the result goes. A CUDA array keeps it on that GPU.
+
+        >>> warpmat.Grid([[0, 1], [0, 0]]).distances()
+        array([[0., 1., 2.],
+               [1., 0., 1.],
+               [2., 1., 0.]], dtype=float32)
+        """
+        scale = self._scale(world)
+        model, name = _model(costs, scale), type_among(DISTANCE_TYPES, dtype, out, "float32")
+        if points is not None and (from_ is not None or to is not None):
+            raise TypeError("give `points`, or else `from_` and `to`")
+        given = [
+            scale.cells(each, self.cells, snap) for each in (points, from_, to) if each is not None
+        ]
+        if (from_ is None) != (to is None):
+            if rows is not None:
+                raise TypeError("`rows` is for a table, and this is a field")
+            ends = (given[0], to is None)
+            return _write(self._grid.field, self.shape, name, out, device, model, ends)
+        if given:
+            sources, targets = given[0][rows or slice(None)], given[-1]
+            shape = (len(sources), len(targets))
+            return _write(self._grid.table, shape, name, out, device, model, (sources, targets))
+        band = range(self._free_count)[rows or slice(None)]
+        if band.step != 1:
+            raise ValueError("`rows` is a band of rows, with no step")
+        shape = (len(band), self._free_count)
+        return _write(self._grid.all_pairs, shape, name, out, device, model, band.start)
+
+    def route(
+        self,
+        start: ArrayLike,
+        goal: ArrayLike,
+        *,
+        snap: float | None = None,
+        world: bool | None = None,
+        **costs: Unpack[Costs],
+    ) -> Route | None:
+        """A shortest route, or None if there is none. The search runs on the CPU.
+
+        >>> warpmat.Grid([[0, 1], [0, 0]]).route((0, 0), (1, 1)).points.tolist()
+        [[0, 0], [0, 1], [1, 1]]
+        """
+        scale = self._scale(world)
+        first, last = scale.cells([np.asarray(start), np.asarray(goal)], self.cells, snap)
+        found = self._grid.route(_model(costs, scale), first, last)
+        return None if found is None else Route(scale.points(np.array(found[0])), found[1])
+
+    def __repr__(self) -> str:
+        return (
+            f"<Grid {self.width} wide and {self.height} high, with {self._free_count} free cells>"
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            "version": _STATE_VERSION,
+            "shape": self.shape,
+            "cells": self._grid.cells(),
+            "placing": self._placing,
+            "world": self._world,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        check_version(state, _STATE_VERSION, "Grid")
+        height, width = state["shape"]
+        self._set(_native.Grid(width, height, state["cells"]), state["placing"], state["world"])
+
+    def _set(self, grid: _native.Grid, placing: Placing | None, world: bool) -> None:
+        self._grid, self._placing, self._world = grid, placing, world
+
+    def _scale(self, world: bool | None) -> Scale:
+        return Scale(self._grid, self._placing, self._world if world is None else world)
+
+    @cached_property
+    def _free_count(self) -> int:
+        return self.cells.size - int(np.count_nonzero(self.cells))
+
+
+def _prepared(grid: _native.Grid, unknown: str, radius: float) -> _native.Grid:
+    if unknown not in ("obstacle", "free"):
+        raise ValueError(f"unknown is 'obstacle' or 'free', not {unknown!r}")
+    grid = grid.with_unknown_free() if unknown == "free" else grid
+    return grid.inflated(radius) if radius else grid
+
+
+def _model(costs: Costs, scale: Scale) -> "_native._Model":
+    if strays := costs.keys() - Costs.__annotations__.keys():
+        hint = "; the type is set with `dtype`" if "type" in strays else ""
+        raise TypeError(f"unexpected keyword argument {min(strays)!r}{hint}")
+    plain = costs.get("straight"), costs.get("diagonal")
+    near = costs.get("near_straight"), costs.get("near_diagonal")
+    return costs.get("costs", "octile"), plain + near, costs.get("cut_corners"), scale.unit
+
+
+def type_among(names: tuple[str, ...], dtype: Any, out: Array | None, default: str) -> str:
+    """NumPy's name for the result's type, which is `dtype`, or else that of `out`."""
+    if dtype is None:
+        dtype = getattr(out, "dtype", default)
+    text = str(dtype).removeprefix("torch.")
+    name = text if text in names else _FLAG_TYPES.get(text) or np.dtype(dtype).name
+    if name not in names:
+        raise TypeError(f"the result's type is one of {', '.join(names)}, not {name}")
+    return name
+
+
+def _write(
+    function: Callable[..., bool],
+    shape: tuple[int, ...],
+    name: str,
+    out: Array | None,
+    device: str | None,
+    *options: object,
+) -> Array:
+    library = NUMPY if out is None else library_of(out)
+    dtype = library.dtype(name)
+    if out is not None:
+        check_output(library, out, shape, dtype)
+    return compute(function, library, [], shape, dtype, out, out, device, *options)
