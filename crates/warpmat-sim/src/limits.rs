@@ -17,5 +17,7 @@ pub(crate) const THREADS_PER_MULTIPROCESSOR: u32 = 2048;
 pub(crate) const BLOCKS_PER_MULTIPROCESSOR: u32 = 32;
 pub(crate) const MAX_LOCAL_BYTES: u64 = 512 * 1024;
 pub(crate) const MAX_ARGUMENT_BYTES: usize = 32764;
-/// What `malloc` in kernels can hand out, as CUDA's default.
-pub(crate) const HEAP_BYTES: u64 = 8 << 20;
+/// What `malloc` in kernels can hand out. A program may raise CUDA's 8 MiB, so it is more.
+pub(crate) const HEAP_BYTES: u64 = 1 << 30;
+/// What a block of that heap counts as at least, which is about what it costs the host.
+pub(crate) const HEAP_BLOCK_BYTES: u64 = 4096;

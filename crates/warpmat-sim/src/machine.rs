@@ -297,7 +297,7 @@ impl Footprint {
                     let is_atomic = stamp.strength != Strength::Plain;
                     self.touches.push(Touch {
                         range,
-                        is_write: stamp.writes,
+                        is_write: stamp.writes(),
                         is_atomic,
                         location,
                     });

@@ -18,6 +18,9 @@ pub(crate) enum Combine {
     Arrive,
 }
 
+/// The `detail` of an atomic's mode where the shared memory's rules do not apply.
+pub(crate) const IN_GLOBAL_MEMORY: u8 = 1;
+
 /// An `mbarrier` is kept as its phase in the top bit, and two counts.
 pub(crate) mod mbarrier {
     pub const PHASE: u32 = 63;
@@ -72,14 +75,21 @@ impl Combine {
         match self {
             Self::Min => apply(float::min, x, mode),
             Self::Max => apply(float::max, x, mode),
-            _ if mode.ty == Type::F32 => float::add(
+            // The adder next to global memory has no f32 denormals, and passes an f64 NaN on as it is.
+            _ if mode.detail == IN_GLOBAL_MEMORY && mode.ty == Type::F32 => float::add(
                 x,
                 Mode {
-                    flags: mode.flags,
+                    flags: Mode::FTZ,
                     ..Mode::of(Type::F32)
                 },
             ),
-            _ => apply(float::add, x, mode),
+            _ if mode.detail == IN_GLOBAL_MEMORY && mode.ty == Type::F64 => {
+                let nan = [x[1], x[0]]
+                    .into_iter()
+                    .find(|&bits| f64::from_bits(bits).is_nan());
+                nan.unwrap_or_else(|| float::add(x, Mode::of(Type::F64)))
+            }
+            _ => apply(float::add, [x[1], x[0], 0, 0], mode),
         }
     }
 }

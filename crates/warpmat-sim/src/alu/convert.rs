@@ -73,9 +73,15 @@ fn to_float([a, ..]: Operands, mode: Mode) -> u64 {
 #[inline(always)]
 fn between_floats([a, ..]: Operands, mode: Mode) -> u64 {
     let bits = narrow(operand(a, mode), mode.ty, mode.round);
-    let keeps_payload = mode.from == Type::F64 && mode.ty == Type::F32;
-    if keeps_payload && is_nan(bits, mode.ty) && !mode.has(Mode::SATURATE) {
-        return bits;
+    if is_nan(bits, mode.ty) && !mode.has(Mode::SATURATE) {
+        match (mode.from, mode.ty) {
+            (Type::F64, ty) if ty != Type::F64 => return bits,
+            (Type::Bf16, Type::F32) => return a << 16,
+            (Type::F32, Type::F64) if mode.has(Mode::FTZ) => {
+                return widen(0x7fff_ffff, Type::F32).to_bits();
+            }
+            _ => {}
+        }
     }
     let flags = if mode.ty == Type::F32 {
         mode.flags
@@ -93,6 +99,7 @@ fn to_tf32([a, ..]: Operands, mode: Mode) -> u64 {
     const DROPPED: u64 = 0x1fff;
     let a = a & 0xffff_ffff;
     let rounded = match mode.round {
+        Round::NearestAway if is_nan(a, Type::F32) => return a & !DROPPED,
         _ if is_nan(a, Type::F32) => a,
         Round::NearestAway => (a + 0x1000) & !DROPPED,
         Round::Nearest => (a + 0xfff + (a >> 13 & 1)) & !DROPPED,

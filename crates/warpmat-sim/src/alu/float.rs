@@ -42,14 +42,46 @@ pub(super) fn select(name: &str, mode: Mode, modifiers: &mut Modifiers) -> Optio
 
 #[inline(always)]
 fn basic(operation: Basic, [a, b, c, _]: Operands, mode: Mode) -> u64 {
-    let operand = |bits| flush(bits, mode.ty, mode);
-    let result = rounding::basic(operation, [operand(a), operand(b), operand(c)], mode);
-    if mode.ty == Type::F64 && is_nan(result, Type::F64) {
+    let ty = mode.ty;
+    let operands = [flush(a, ty, mode), flush(b, ty, mode), flush(c, ty, mode)];
+    let result = rounding::basic(operation, operands, mode);
+    if ty == Type::F64 && is_nan(result, ty) {
         // Which NaN comes out must not depend on the host's processor.
-        let nan = [b, c, a].into_iter().find(|&bits| is_nan(bits, Type::F64));
-        return finish(nan.unwrap_or(0xfff8 << 48), mode);
+        let order = if let Basic::Divide = operation {
+            [a, b, c]
+        } else {
+            [b, c, a]
+        };
+        let nan = order.into_iter().find(|&bits| is_nan(bits, ty));
+        return finish(nan.unwrap_or(invalid(ty)), mode);
+    }
+    if mode.has(Mode::FTZ) && was_tiny(operation, operands, result, mode) {
+        return finish(result & ty.sign_bit(), mode);
     }
     finish(result, mode)
+}
+
+/// Whether a result only reached the smallest normal number by being rounded as a denormal. The
+/// GPU rounds with full precision and then flushes, which twice the result can show.
+fn was_tiny(operation: Basic, [a, b, c]: [u64; 3], result: u64, mode: Mode) -> bool {
+    let magnitude = |bits: u64| bits & (mode.ty.sign_bit() - 1);
+    let smallest = 1 << rounding::infinity(mode.ty).trailing_zeros();
+    if magnitude(result) != smallest {
+        return false;
+    }
+    let twice = |bits: u64| {
+        if magnitude(bits) == 0 {
+            bits
+        } else {
+            bits.wrapping_add(smallest)
+        }
+    };
+    let doubled = match operation {
+        Basic::Add => return false,
+        Basic::Multiply | Basic::Fused if magnitude(b) < magnitude(a) => [a, twice(b), twice(c)],
+        _ => [twice(a), b, twice(c)],
+    };
+    magnitude(rounding::basic(operation, doubled, mode)) < 2 * smallest
 }
 
 #[inline(always)]

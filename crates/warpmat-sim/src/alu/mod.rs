@@ -61,7 +61,7 @@ fn all_lanes(out: &mut Lanes, [a, b, c, d]: [&Lanes; 4], scalar: impl Fn(Operand
 
 /// Applies an operation to one lane, or to both halves of a packed pair.
 #[inline(always)]
-fn apply(scalar: impl Fn(Operands, Mode) -> u64, x: Operands, mode: Mode) -> u64 {
+fn apply(scalar: fn(Operands, Mode) -> u64, x: Operands, mode: Mode) -> u64 {
     let Some(ty) = mode.ty.half() else {
         return scalar(x, mode);
     };

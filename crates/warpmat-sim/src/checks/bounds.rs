@@ -39,7 +39,7 @@ impl Step<'_> {
         if !target.holds(address, access.bytes) {
             return self.report_overrun(target, access, writes, lane, address);
         }
-        let is_misaligned = address % u64::from(access.bytes) != 0;
+        let is_misaligned = !address.is_multiple_of(access.bytes.into());
         let kind = if is_misaligned {
             Kind::Misaligned
         } else {

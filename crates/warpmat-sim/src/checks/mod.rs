@@ -46,13 +46,13 @@ impl Step<'_> {
         self.launch.thread_name(self.warp.number * 32 + lane as u32)
     }
 
-    /// Adds the notes that say where in the launch this is.
+    /// Adds the callers, and where in the launch this is.
     fn situate(&self, mut finding: Finding) -> Finding {
         let calls = self.frame.outwards().filter_map(|frame| frame.site);
         let mut lines: Vec<Site> = std::iter::once(self.site()).chain(calls).collect();
         lines.dedup();
         for &site in lines.iter().skip(1).take(CALLERS_SHOWN) {
-            finding = finding.note(format!("called from {}", self.launch.location(site)));
+            finding = finding.at(self.launch.location(site), "called from here");
         }
         let (block, kernel) = (
             self.launch.block_name(self.block.number),

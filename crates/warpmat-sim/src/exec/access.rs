@@ -17,6 +17,7 @@ impl Step<'_> {
             u64::MAX
         };
         let window = if access.in_shared { address::SHARED } else { 0 };
+        self.astray = self.unset(access.base);
         let mut addresses = *self.decisive(access.base, Use::Address);
         for address in &mut addresses {
             *address = (address.wrapping_add(access.offset) & mask).wrapping_add(window);

@@ -78,9 +78,11 @@ pub(crate) struct Target {
     pub size: u64,
 }
 
+/// Counted through an `Rc`, so that threads do not fight over the count.
+pub(super) type HeldTable = Rc<Arc<Table>>;
+
 pub(crate) enum Home {
-    /// Counted through an `Rc`, so that threads do not fight over the count.
-    Global(Rc<Arc<Table>>),
+    Global(HeldTable),
     Shared {
         array: u32,
         first_page: usize,

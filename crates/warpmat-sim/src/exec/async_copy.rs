@@ -24,7 +24,7 @@ struct InFlight {
 
 #[derive(Default)]
 pub(super) struct Copies {
-    in_flight: Vec<Box<InFlight>>,
+    in_flight: Vec<InFlight>,
     /// For each lane, how many groups it has committed.
     committed: Option<Box<Lanes>>,
 }
@@ -50,7 +50,7 @@ impl Step<'_> {
         let lanes = self.transfer(&copy.to, Action::Write, &addresses)?;
         let (pc, frame, groups) = (self.pc, self.frame.clone(), self.warp.copies.committed());
         let in_flight = &mut self.warp.copies.in_flight;
-        in_flight.push(Box::new(InFlight {
+        in_flight.push(InFlight {
             access: copy.to,
             pc,
             frame,
@@ -58,7 +58,7 @@ impl Step<'_> {
             addresses,
             packet,
             groups,
-        }));
+        });
         if in_flight.len() > MAX_IN_FLIGHT {
             for oldest in in_flight.drain(..MAX_IN_FLIGHT / 2).collect::<Vec<_>>() {
                 self.land(&oldest, oldest.lanes)?;

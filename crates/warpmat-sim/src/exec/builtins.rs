@@ -88,13 +88,7 @@ impl Step<'_> {
     }
 
     fn free(&mut self, lane: usize, address: u64) {
-        let mut memory = self.launch.memory.memory();
-        let is_heap = memory
-            .near(address)
-            .is_some_and(|object| object.role == Role::Heap);
-        let freed = is_heap && memory.free(address, Some(self.location())).is_ok();
-        drop(memory);
-        if freed {
+        if self.launch.memory.free(address, self.location()) {
             self.worker.tables.remove(&address);
         } else if address != 0 {
             self.report_bad_free(lane, address);

@@ -18,8 +18,6 @@ mod transfer;
 mod warp;
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
@@ -29,10 +27,10 @@ pub(crate) use step::Step;
 pub(crate) use warp::{Path, State, Warp};
 
 use crate::checks::log::Log;
-use crate::checks::race::{Conflict, Published};
+use crate::checks::race::{Conflict, Published, Tickets};
 use crate::lanes::Lanes;
 use crate::memory::contents::PAGE;
-use crate::memory::working::{Table, Working};
+use crate::memory::working::Working;
 use crate::program::{DYNAMIC, Program, RESERVED};
 use crate::{Kernel, Launch, Location, Status};
 
@@ -158,7 +156,8 @@ pub(crate) struct Worker {
     /// A block has used global memory in a way that others may wait for.
     blocks_interact: bool,
     published: Published,
-    tables: BTreeMap<u64, Rc<Arc<Table>>>,
+    pub tickets: Tickets,
+    tables: BTreeMap<u64, address::HeldTable>,
     spare_rows: Vec<rows::Rows>,
     packet: packet::Packet,
     conflicts: Vec<Conflict>,

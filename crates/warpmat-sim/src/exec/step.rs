@@ -27,6 +27,8 @@ pub(crate) struct Step<'s> {
     pub pc: u32,
     /// The lanes that execute it.
     pub lanes: u32,
+    /// Of those, the ones whose next access is skipped because its address is uninitialised.
+    pub(super) astray: u32,
 }
 
 impl<'s> Step<'s> {
@@ -47,6 +49,7 @@ impl<'s> Step<'s> {
             base,
             pc: path.pc,
             lanes: path.lanes,
+            astray: 0,
         }
     }
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::address::{Home, Target};
 use super::packet::Packet;
 use super::{Flow, Step};
-use crate::alu::atomic::Combine;
-use crate::alu::{Mode, Type};
+use crate::alu::Mode;
+use crate::alu::atomic::{Combine, IN_GLOBAL_MEMORY};
 use crate::checks::race::{Conflict, Event, Sight};
 use crate::checks::uninit::Taint;
 use crate::lanes::{self, Lanes, each, first};
@@ -48,7 +48,9 @@ impl Step<'_> {
         if !writes {
             self.worker.packet.tainted = 0;
         }
-        let (mut rest, mut done) = (self.lanes, 0);
+        let astray = std::mem::take(&mut self.astray);
+        each(astray).for_each(|lane| self.worker.packet.clear(lane));
+        let (mut rest, mut done) = (self.lanes & !astray, 0);
         while rest != 0 {
             let lane = first(rest);
             let target = self.resolve(addresses[lane]);
@@ -173,9 +175,19 @@ impl Step<'_> {
             if access.strength != Strength::Plain {
                 self.worker.require_order()?;
             }
-            // Unlike in shared memory, the adder next to global memory has no denormals.
-            if let Action::Update(_, mode @ Mode { ty: Type::F32, .. }) = &mut action {
-                mode.flags |= Mode::FTZ;
+            if let Action::Update(combine, mode) = &mut action {
+                mode.detail = IN_GLOBAL_MEMORY;
+                if matches!(combine, Combine::Add | Combine::Increment)
+                    && !mode.ty.is_float()
+                    && lanes.is_power_of_two()
+                {
+                    let time = self.block.order.tick();
+                    self.worker.tickets.draw(
+                        self.block.number as u32,
+                        addresses[first(lanes)],
+                        time,
+                    );
+                }
             }
         }
         if access.strength != Strength::Plain {

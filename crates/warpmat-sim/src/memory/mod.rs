@@ -42,6 +42,14 @@ pub(crate) fn page_base(object: &Object) -> u64 {
     object.address - object.address % PAGE as u64
 }
 
+fn heap_share(object: &Object) -> u64 {
+    if object.role == Role::Heap {
+        object.size.max(limits::HEAP_BLOCK_BYTES)
+    } else {
+        0
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Memory {
     /// By address. Freed objects stay, without their pages.
@@ -61,7 +69,7 @@ impl Memory {
         let size = object.size;
         let mut available = limits::MEMORY - self.in_use;
         if object.role == Role::Heap {
-            available = available.min(limits::HEAP_BYTES - self.heap_in_use);
+            available = available.min(limits::HEAP_BYTES.saturating_sub(self.heap_in_use));
         }
         let full = Error::OutOfMemory {
             requested: size,
@@ -77,7 +85,7 @@ impl Memory {
         };
         object.allocated_at = at;
         self.in_use += size;
-        self.heap_in_use += if object.role == Role::Heap { size } else { 0 };
+        self.heap_in_use += heap_share(&object);
         let address = object.address;
         let count = (address - page_base(&object) + size).div_ceil(PAGE as u64) as usize;
         let pages = Arc::new(vec![zeroed.then(|| Arc::new(Contents::filled(0))); count]);
@@ -139,11 +147,7 @@ impl Memory {
         object.freed_at = at;
         *pages = Arc::default();
         self.in_use -= object.size;
-        self.heap_in_use -= if object.role == Role::Heap {
-            object.size
-        } else {
-            0
-        };
+        self.heap_in_use -= heap_share(object);
         Ok(())
     }
 

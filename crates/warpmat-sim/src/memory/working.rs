@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::contents::{Contents, PAGE};
-use super::{Memory, Object, Pages, page_base};
+use super::{Memory, Object, Pages, Role, page_base};
+use crate::Location;
 use crate::checks::race::History;
 
 const PAGES_PER_CHUNK: usize = 32;
@@ -92,6 +93,19 @@ impl Working {
             })
         });
         Some(table.clone())
+    }
+
+    /// Frees what a kernel's `malloc` returned, and says whether the address was such.
+    pub fn free(&self, address: u64, at: Location) -> bool {
+        let mut memory = self.memory();
+        let is_heap = memory
+            .near(address)
+            .is_some_and(|object| object.role == Role::Heap);
+        let freed = is_heap && memory.free(address, Some(at)).is_ok();
+        if freed {
+            lock(&self.tables).remove(&address);
+        }
+        freed
     }
 
     pub fn discard(&self) {

@@ -179,7 +179,11 @@ impl<'a> Entry<'a> {
     }
 
     fn is_pointer(&self) -> bool {
-        self.is(&[gimli::DW_TAG_pointer_type, gimli::DW_TAG_reference_type])
+        self.is(&[
+            gimli::DW_TAG_pointer_type,
+            gimli::DW_TAG_reference_type,
+            gimli::DW_TAG_rvalue_reference_type,
+        ])
     }
 }
 
@@ -203,7 +207,10 @@ impl<'a> Entries<'a> {
             } else if ty.is_pointer() || ty.size.is_some() {
                 return Some((ty, dimensions));
             }
-            ty = self.0.get(&ty.ty?)?;
+            ty = self.0.get(
+                &ty.ty
+                    .filter(|_| !ty.is(&[gimli::DW_TAG_ptr_to_member_type]))?,
+            )?;
         }
         None
     }

@@ -1,8 +1,9 @@
 //! The simulator from outside. Tests that compile CUDA are skipped where there is no nvcc.
 
 mod conformance;
-mod host;
 mod kernels;
+mod launches;
+mod memory;
 mod mutation;
 mod nvcc;
 mod reports;
@@ -29,9 +30,14 @@ fn main() {
         .map(|trial| trial.with_ignored_flag(nvcc::find().is_none()))
         .collect();
     trials.extend(
-        [conformance::trials(), host::trials(), mutation::trials()]
-            .into_iter()
-            .flatten(),
+        [
+            conformance::trials(),
+            launches::trials(),
+            memory::trials(),
+            mutation::trials(),
+        ]
+        .into_iter()
+        .flatten(),
     );
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }

@@ -4,18 +4,21 @@
 //! and two each of plain reads, strong reads and strong writes: the two that are farthest apart,
 //! so that whoever comes later is unordered with one of them if with any.
 
-use super::{Conflict, Event, Harm, Sight, Stamp};
+use super::rules::{Probe, read, strong, write};
+use super::{Conflict, Effect, Event, Sight, Stamp};
 use crate::lanes::{Lanes, each, has};
 use crate::memory::contents::PAGE;
 use crate::program::Strength;
 
 /// The number of a stamp, from 1, above five bits for the lane. Zero is no access.
-type Entry = u16;
+pub(super) type Entry = u16;
+/// For each kind of access but plain writes, two entries for each part.
+pub(super) type Pairs = [Vec<[Entry; 2]>; 3];
 
 const MAX_STAMPS: usize = 2047;
-const READS: usize = 0;
-const STRONG_READS: usize = 1;
-const STRONG_WRITES: usize = 2;
+pub(super) const READS: usize = 0;
+pub(super) const STRONG_READS: usize = 1;
+pub(super) const STRONG_WRITES: usize = 2;
 
 #[derive(Default)]
 pub(crate) struct History {
@@ -26,93 +29,7 @@ pub(crate) struct History {
     shift: u8,
     /// Like the pairs, empty until there is such an access.
     writes: Vec<Entry>,
-    pairs: [Vec<[Entry; 2]>; 3],
-}
-
-/// One lane's access, while it is compared with the earlier ones.
-struct Probe<'a> {
-    stamps: &'a [Stamp],
-    sight: &'a Sight<'a>,
-    lane: usize,
-    entry: Entry,
-    found: Option<(Entry, Harm)>,
-}
-
-impl Probe<'_> {
-    #[inline(always)]
-    fn stamp(&self, entry: Entry) -> &Stamp {
-        &self.stamps[usize::from(entry >> 5) - 1]
-    }
-
-    #[inline(always)]
-    fn is_unordered(&self, entry: Entry) -> bool {
-        entry != 0
-            && !self
-                .sight
-                .follows(self.lane, self.stamp(entry), usize::from(entry & 31))
-    }
-
-    fn flag(&mut self, entry: Entry, harm: Harm) {
-        if self
-            .found
-            .is_none_or(|(_, known)| known != Harm::Race && harm == Harm::Race)
-        {
-            self.found = Some((entry, harm));
-        }
-    }
-
-    #[inline(always)]
-    fn must_follow(&mut self, entries: &[Entry]) {
-        if let Some(&entry) = entries.iter().find(|&&entry| self.is_unordered(entry)) {
-            self.flag(entry, Harm::Race);
-        }
-    }
-
-    #[inline(always)]
-    fn distance(&self, a: Entry, b: Entry) -> u8 {
-        let (a, b) = (self.stamp(a), self.stamp(b));
-        if a.block != b.block {
-            2
-        } else {
-            (a.warp != b.warp).into()
-        }
-    }
-
-    #[inline(always)]
-    fn join(&self, pair: &mut [Entry; 2]) {
-        let [a, b] = *pair;
-        if !self.is_unordered(a) {
-            pair[0] = self.entry;
-        } else if !self.is_unordered(b) || self.distance(a, self.entry) > self.distance(a, b) {
-            pair[1] = self.entry;
-        }
-    }
-
-    /// Whether this thread took part in the store of an entry, all of whose threads stored alike.
-    fn shares_in(&self, entry: Entry) -> bool {
-        let stamp = self.stamp(entry);
-        stamp.is_redundant
-            && (stamp.block, stamp.warp) == (self.sight.block, self.sight.warp)
-            && has(stamp.lanes, self.lane)
-    }
-
-    /// Strong accesses race only across the scope of one of them.
-    fn check_strong(&mut self, entries: [Entry; 2], strength: Strength) {
-        for entry in entries {
-            if !self.is_unordered(entry) {
-                continue;
-            }
-            let earlier = self.stamp(entry);
-            let both = [earlier.strength, strength];
-            if earlier.block != self.sight.block && both.contains(&Strength::Block) {
-                self.flag(entry, Harm::Race);
-            } else if (earlier.block, earlier.warp) == (self.sight.block, self.sight.warp)
-                && both == [Strength::Volatile; 2]
-            {
-                self.flag(entry, Harm::Lockstep);
-            }
-        }
-    }
+    pairs: Pairs,
 }
 
 impl History {
@@ -166,7 +83,9 @@ impl History {
                 });
             }
         }
-        stamps[usize::from(number) - 1].is_redundant |= is_redundant;
+        if is_redundant {
+            stamps[usize::from(number) - 1].effect = Effect::RedundantWrite;
+        }
     }
 
     /// Makes room for an event, and returns the number of its stamp.
@@ -189,11 +108,12 @@ impl History {
             block: sight.block,
             time: sight.time,
             site,
-            lanes,
             warp: sight.warp,
+            quads: (0..8).fold(0, |quads, quad| {
+                quads | u8::from(lanes >> (4 * quad) & 15 != 0) << quad
+            }),
             strength,
-            writes,
-            is_redundant: false,
+            effect: if writes { Effect::Write } else { Effect::Read },
         };
         let recent = self
             .stamps
@@ -202,7 +122,7 @@ impl History {
             .take(2)
             .position(|known| *known == stamp);
         if recent.is_none() {
-            if self.stamps.len() >= (2 * usize::from(self.live_stamps)).clamp(32, MAX_STAMPS) {
+            if self.stamps.len() >= self.stamp_limit() {
                 self.drop_unused_stamps();
             }
             self.stamps.push(stamp);
@@ -214,6 +134,11 @@ impl History {
             _ => self.pairs[STRONG_READS + usize::from(writes)].resize(parts, [0; 2]),
         }
         (self.stamps.len() - recent.unwrap_or(0)) as Entry
+    }
+
+    /// Unused stamps are dropped when there are this many in all.
+    fn stamp_limit(&self) -> usize {
+        (usize::from(self.live_stamps) * 3 / 2).clamp(32, MAX_STAMPS)
     }
 
     #[cold]
@@ -231,7 +156,7 @@ impl History {
 
     fn drop_unused_stamps(&mut self) {
         let mut numbers = vec![0; self.stamps.len() + 1];
-        let old = std::mem::take(&mut self.stamps);
+        let old = std::mem::replace(&mut self.stamps, Vec::with_capacity(32));
         let pairs = self
             .pairs
             .iter_mut()
@@ -255,6 +180,9 @@ impl History {
             };
         }
         self.live_stamps = self.stamps.len() as u16;
+        self.stamps.shrink_to(self.stamp_limit());
+        self.stamps
+            .reserve_exact(self.stamp_limit() - self.stamps.len());
     }
 
     /// Shows one access of each kind to each part: its kind from 0 to 3, its bytes, and its stamp.
@@ -289,80 +217,5 @@ impl History {
                 .map(|pairs| 2 * pairs.capacity())
                 .sum::<usize>();
         self.stamps.capacity() * size_of::<Stamp>() + entries * size_of::<Entry>()
-    }
-}
-
-type Pairs = [Vec<[Entry; 2]>; 3];
-
-fn pair(pairs: &Pairs, kind: usize, part: usize) -> [Entry; 2] {
-    pairs[kind].get(part).copied().unwrap_or_default()
-}
-
-/// A plain access must follow the strong writes, unless its thread has seen them by a strong read.
-#[inline(always)]
-fn follow_strong_writes(probe: &mut Probe, pairs: &Pairs, part: usize) {
-    if let Some(written) = pairs[STRONG_WRITES].get(part)
-        && !pair(pairs, STRONG_READS, part)
-            .into_iter()
-            .any(|read| read != 0 && !probe.is_unordered(read))
-    {
-        probe.must_follow(written);
-    }
-}
-
-#[inline(always)]
-fn read(probe: &mut Probe, written: Entry, pairs: &mut Pairs, part: usize) {
-    if probe.is_unordered(written) && !probe.shares_in(written) {
-        probe.flag(written, Harm::Race);
-    }
-    follow_strong_writes(probe, pairs, part);
-    probe.join(&mut pairs[READS][part]);
-}
-
-/// Says whether the write only repeats what other threads have stored.
-#[inline(always)]
-fn write(
-    probe: &mut Probe,
-    written: Entry,
-    pairs: &mut Pairs,
-    part: usize,
-    is_unchanged: bool,
-) -> bool {
-    let is_unordered = probe.is_unordered(written);
-    let is_redundant = is_unchanged && written != 0 && (is_unordered || probe.shares_in(written));
-    if is_unordered {
-        probe.flag(
-            written,
-            if is_redundant {
-                Harm::SameValue
-            } else {
-                Harm::Race
-            },
-        );
-    }
-    follow_strong_writes(probe, pairs, part);
-    if !is_redundant {
-        for (kind, pairs) in pairs.iter_mut().enumerate() {
-            let earlier = pairs.get_mut(part).map(std::mem::take);
-            if let Some(reads) = earlier.filter(|_| kind != STRONG_WRITES) {
-                probe.must_follow(&reads);
-            }
-        }
-    }
-    is_redundant
-}
-
-fn strong(probe: &mut Probe, written: Entry, pairs: &mut Pairs, part: usize, event: &Event) {
-    probe.must_follow(&[written]);
-    probe.check_strong(pair(pairs, STRONG_WRITES, part), event.strength);
-    if !event.writes {
-        return probe.join(&mut pairs[STRONG_READS][part]);
-    }
-    probe.must_follow(&pair(pairs, READS, part));
-    probe.check_strong(pair(pairs, STRONG_READS, part), event.strength);
-    if event.observes {
-        pairs[STRONG_WRITES][part] = [probe.entry, 0];
-    } else {
-        probe.join(&mut pairs[STRONG_WRITES][part]);
     }
 }

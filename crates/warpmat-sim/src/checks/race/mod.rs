@@ -7,12 +7,29 @@ mod clock;
 mod history;
 mod order;
 mod report;
+mod rules;
 
 pub(crate) use clock::Clock;
 pub(crate) use history::History;
 pub(crate) use order::{Order, Published, Sight};
 
 use crate::program::{Site, Strength};
+
+/// For each block, its latest increment of a counter in global memory: the address, and the time.
+#[derive(Default)]
+pub(crate) struct Tickets(rustc_hash::FxHashMap<u32, (u64, u32)>);
+
+impl Tickets {
+    pub fn draw(&mut self, block: u32, address: u64, time: u32) {
+        self.0.insert(block, (address, time));
+    }
+
+    /// Whether a write was followed by an atomic on the counter that the reader last used.
+    fn announce(&self, write: &Stamp, reader: u32) -> bool {
+        let tickets = self.0.get(&write.block).zip(self.0.get(&reader));
+        tickets.is_some_and(|(theirs, ours)| theirs.0 == ours.0 && write.time < theirs.1)
+    }
+}
 
 /// One instruction's access to one object.
 pub(crate) struct Event {
@@ -31,12 +48,25 @@ pub(crate) struct Stamp {
     block: u32,
     time: u32,
     pub site: Site,
-    lanes: u32,
     warp: u8,
+    /// For each four lanes, whether any took part. That keeps a stamp at 16 bytes.
+    quads: u8,
     pub strength: Strength,
-    pub writes: bool,
+    effect: Effect,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Effect {
+    Read,
+    Write,
     /// It stored what another thread, unordered, had stored there.
-    is_redundant: bool,
+    RedundantWrite,
+}
+
+impl Stamp {
+    pub fn writes(&self) -> bool {
+        self.effect != Effect::Read
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,6 +76,8 @@ enum Harm {
     SameValue,
     /// Lanes talk through `volatile` shared memory, as if a warp ran in lockstep.
     Lockstep,
+    /// Volatile data of another block is read: a race if an atomic announced it without a fence.
+    Unfenced,
 }
 
 /// An access by `lane` that is not ordered after an earlier one.

@@ -157,7 +157,7 @@ impl Order {
         }
     }
 
-    fn tick(&mut self) -> u32 {
+    pub fn tick(&mut self) -> u32 {
         self.time = self.time.saturating_add(1);
         self.time
     }

@@ -46,7 +46,15 @@ impl Step<'_> {
         {
             return Ok(());
         }
-        let severity = if harm == Harm::Race {
+        if harm == Harm::Unfenced
+            && !self
+                .worker
+                .tickets
+                .announce(&earlier, self.block.number as u32)
+        {
+            return Ok(());
+        }
+        let severity = if matches!(harm, Harm::Race | Harm::Unfenced) {
             Severity::Error
         } else {
             Severity::Warning
@@ -61,7 +69,7 @@ impl Step<'_> {
             let (launch, subject) = (step.launch, step.subject(target, access.ty.bytes()));
             let place = subject.at(target.offset(address));
             let message = match harm {
-                Harm::Race => format!("data race on {place}"),
+                Harm::Race | Harm::Unfenced => format!("data race on {place}"),
                 Harm::SameValue => format!("several threads store the same value to {place}"),
                 Harm::Lockstep => {
                     format!("lanes of a warp rely on running in lockstep for {place}")
@@ -85,7 +93,7 @@ impl Step<'_> {
                 )
                 .at(
                     launch.location(earlier.site),
-                    format!("{} by {other}", verb(earlier.strength, earlier.writes)),
+                    format!("{} by {other}", verb(earlier.strength, earlier.writes())),
                 );
             subject.concern(
                 finding.help(step.race_advice(conflict, access, writes)),
@@ -103,7 +111,7 @@ impl Step<'_> {
         let (here, there) = (&sites[self.site() as usize], &sites[earlier.site as usize]);
         let on_one_line = (here.file(), here.line()) == (there.file(), there.line());
         let across_blocks = earlier.block != self.block.number as u32;
-        let between = match (earlier.writes, writes) {
+        let between = match (earlier.writes(), writes) {
             (true, true) => "between the two writes",
             _ => "between the write and the read",
         };
@@ -114,13 +122,16 @@ impl Step<'_> {
             Harm::Lockstep => {
                 "since Volta, `volatile` does not keep lanes together: call `__syncwarp()` between reading and writing, or use `__shfl_down_sync`"
             }
+            Harm::Unfenced => {
+                "`volatile` does not make the write visible before the atomic that announces it: call `__threadfence()` between the two"
+            }
             _ if is_plain == [false; 2] => {
                 "an atomic of block scope is not atomic to other blocks: use the plain form, such as `atomicAdd`"
             }
             _ if is_plain == [true; 2] && self.block.has_used_lock => {
                 "if a lock or flag guards this, call `__threadfence()` before the atomic that releases it; if none does, put a barrier between the two"
             }
-            _ if on_one_line && earlier.writes && writes => {
+            _ if on_one_line && earlier.writes() && writes => {
                 "give each thread an element of its own, or combine their values with an atomic such as `atomicAdd`"
             }
             _ if on_one_line => {

@@ -60,7 +60,7 @@ impl Reads {
             return Some(usage.clone());
         };
         let read = Finding::clone(read.as_ref()?);
-        Some(usage.labels().iter().fold(read, |read, label| {
+        Some(usage.labels().iter().take(1).fold(read, |read, label| {
             read.at(label.location().clone(), label.text())
         }))
     }
@@ -85,7 +85,10 @@ impl Reads {
             Some(&bytes) if bytes == layout.len() as u64 => true,
             // Kernels see another type there, so a stray unwritten element must not pass for padding.
             Some(2..) => runs.len() > 1 && explained(layout) == runs.len(),
-            _ => object.row_bytes().unwrap_or(object.size) % layout.len() as u64 == 0,
+            _ => object
+                .row_bytes()
+                .unwrap_or(object.size)
+                .is_multiple_of(layout.len() as u64),
         };
         let layout = self.paddings.iter().filter(suits).max_by_key(explained);
         let describe = |(range, origin): (Range<usize>, Origin)| {

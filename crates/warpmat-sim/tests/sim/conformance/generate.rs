@@ -139,7 +139,7 @@ fn integer_edge(bits: u32, index: usize) -> u64 {
         top - 2,
         top - 1,
     ];
-    if index % 2 == 0 {
+    if index.is_multiple_of(2) {
         values[index / 2]
     } else {
         !values[index / 2]
@@ -161,7 +161,7 @@ pub fn operand(ty: &str, position: usize, case: usize) -> u64 {
         }
         ("count", ..) => noise % 40,
         (_, Some(format), Some(edge)) => float_edge(format, edge),
-        (_, Some((fraction, exponent)), None) if case % 4 != 0 => {
+        (_, Some((fraction, exponent)), None) if !case.is_multiple_of(4) => {
             // Near 1, so that sums and conversions have something to round.
             let power = (1 << (exponent - 1)) - 7 + (noise >> 56) % 16;
             noise & (((1 << fraction) - 1) | 1 << (fraction + exponent)) | power << fraction

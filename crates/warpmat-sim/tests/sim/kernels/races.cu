@@ -158,6 +158,26 @@ TEST(the_last_block_sums_unfenced, 8, 1) {
     if (atomicAdd(out, 1) == 7) out[100] = out[1]; // error[race]
 }
 
+TEST(volatile_is_no_fence, 8, 1) {
+    volatile int *parts = out + 1;
+    parts[I] = in[I]; // error[race]
+    if (atomicInc((unsigned *)out, 8) == 7) out[100] = parts[0]; // error[race]
+}
+
+TEST(volatile_and_fenced, 8, 1) {
+    volatile int *parts = out + 1;
+    parts[I] = in[I];
+    __threadfence();
+    if (atomicInc((unsigned *)out, 8) == 7) assert(parts[3] == 3);
+}
+
+TEST(a_volatile_flag_stops_a_queue, 8, 1) {
+    volatile int *stop = out + 1;
+    int job = atomicAdd(out, 1);
+    for (; !*stop && job < 100; job = atomicAdd(out, 1))
+        if (job == 10) *stop = 1;
+}
+
 TEST(a_fence_of_too_small_a_scope, 8, 1) {
     out[1 + I] = in[I]; // error[race]
     __threadfence_block();

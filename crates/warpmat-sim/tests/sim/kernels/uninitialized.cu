@@ -17,6 +17,11 @@ TEST(decides_an_address, 1, 32) {
     out[T] = in[index];
 }
 
+DEBUG_TEST(a_pointer_gives_one_finding, 1, 32) {
+    int *nowhere = ((int **)fresh)[T]; // error[uninitialized]
+    *nowhere = T;
+}
+
 TEST(reaches_the_host_by_way_of_others, 1, 32) {
     __shared__ float tile[32];
     tile[T] = fresh[T] * 0.5f; // error[uninitialized]
