@@ -32,6 +32,7 @@ def test_an_unsupported_type_names_the_cast(arrays, dtype, cast):
         (lambda: warpmat.matmul(A, A.T, tile=-1), ValueError, "from 1 to 32"),
         (lambda: warpmat.matmul(A, A.T, tile=4, device="cpu"), ValueError, "gpu or the sim"),
         (lambda: warpmat.matmul(A, A.T, device="tpu"), ValueError, "not a device"),
+        (lambda: warpmat.matmul(A, A.T, device=0), ValueError, "not a device"),
         (lambda: warpmat.matmul(A, A.T, device="gpu:99"), RuntimeError, "(?i)gpu"),
         (lambda: warpmat.matmul(A + 1j, A.T), TypeError, "real and imaginary"),
         (lambda: warpmat.matmul(np.ma.array(A), A.T), TypeError, "mask"),

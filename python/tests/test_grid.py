@@ -69,7 +69,7 @@ def test_bands_tables_and_fields(device):
 def test_types_and_out(arrays):
     grid, table = Grid(arrays.make(CELLS)), exact("manhattan")
     assert np.isinf(table).any()
-    narrow = grid.distances(costs="manhattan", dtype="u16", device=arrays.device)
+    narrow = grid.distances(costs="manhattan", type="u16", device=arrays.device)
     assert_array_equal(narrow, np.minimum(table, 65535).astype(np.uint16), strict=True)
     out = arrays.make(np.zeros_like(table))
     for target, expected in [(out, table), (out[:, ::2][:3, :3], table[:3, :3])]:
@@ -130,6 +130,8 @@ def test_a_grid_pickles_with_a_version():
         (lambda g: g.distances(rows=slice(0, 3, 2)), ValueError, "no step"),
         (lambda g: g.distances(costs="euclid"), ValueError, "'octile'"),
         (lambda g: g.distances(straight=0), ValueError, "positive"),
+        (lambda g: g.distances(cut_corners="no"), TypeError, "True or False"),
+        (lambda g: g.distances(type="f32", dtype="f64"), TypeError, "give one"),
         (lambda g: g.distances(stright=1), TypeError, "stright"),
         (lambda g: g.distances(world=True), ValueError, "ROS map"),
         (lambda g: g.distances(dtype=int), TypeError, "uint16, not int64"),

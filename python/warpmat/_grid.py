@@ -125,6 +125,7 @@ class Grid:
         *,
         no_step: float = 10000,
         sparse: bool = False,
+        type: DTypeLike | None = None,
         dtype: DTypeLike | None = None,
         world: bool | None = None,
         out: Array | None = None,
@@ -134,7 +135,7 @@ class Grid:
         """The cells × cells matrix of single steps, [from, to]; cell (x, y) is y·width + x.
 
         The diagonal is 0, and `no_step` stands where there is no step. With `sparse`, the result
-        is an `Ell` of the steps alone. The type is float64 by default, or float32 or int32.
+        is an `Ell` of the steps alone. The `type`, or `dtype`, is "f64" by default, "f32" or "i32".
 
         >>> warpmat.Grid([[0, 0, 1]]).steps(costs="manhattan", no_step=9, dtype="int32")
         array([[0, 1, 9],
@@ -142,7 +143,7 @@ class Grid:
                [9, 9, 0]], dtype=int32)
         """
         model = _model(costs, self._scale(world))
-        name = type_among(SCALARS, dtype, out, "float64")
+        name = type_among(SCALARS, type, dtype, out, "float64")
         if not sparse:
             shape = (self.width * self.height,) * 2
             return _write(self._grid.steps, shape, name, out, device, model, no_step)
@@ -158,6 +159,7 @@ class Grid:
         to: ArrayLike | None = None,
         rows: slice | None = None,
         snap: float | None = None,
+        type: DTypeLike | None = None,
         dtype: DTypeLike | None = None,
         world: bool | None = None,
         out: Array | None = None,
@@ -171,7 +173,8 @@ class Grid:
                 the distance from or to the nearest. Both give the table between them.
             rows: Computes only this band of the table's rows.
             snap: Moves a point that is not on a free cell to the nearest one within this distance.
-            dtype: float32 by default, or float64, with `inf` for no route; or uint16, with 65535.
+            type: "f32" by default, or "f64", with `inf` for no route; or "u16", with 65535.
+                NumPy's types serve too, and `dtype` is the same keyword.
             out: Where the result goes. A CUDA array keeps it on that GPU.
 
         >>> warpmat.Grid([[0, 1], [0, 0]]).distances()
@@ -180,7 +183,7 @@ class Grid:
                [2., 1., 0.]], dtype=float32)
         """
         scale = self._scale(world)
-        model, name = _model(costs, scale), type_among(DISTANCE_TYPES, dtype, out, "float32")
+        model, name = _model(costs, scale), type_among(DISTANCE_TYPES, type, dtype, out, "float32")
         if points is not None and (from_ is not None or to is not None):
             raise TypeError("give `points`, or else `from_` and `to`")
         given = [
@@ -259,17 +262,22 @@ def _prepared(grid: _native.Grid, unknown: str, radius: float) -> _native.Grid:
 
 def _model(costs: Costs, scale: Scale) -> "_native._Model":
     if strays := costs.keys() - Costs.__annotations__.keys():
-        hint = "; the type is set with `dtype`" if "type" in strays else ""
-        raise TypeError(f"unexpected keyword argument {min(strays)!r}{hint}")
+        raise TypeError(f"unexpected keyword argument {min(strays)!r}")
+    if (cut_corners := costs.get("cut_corners")) not in (None, True, False):
+        raise TypeError(f"`cut_corners` is True or False, not {cut_corners!r}")
     plain = costs.get("straight"), costs.get("diagonal")
     near = costs.get("near_straight"), costs.get("near_diagonal")
-    return costs.get("costs", "octile"), plain + near, costs.get("cut_corners"), scale.unit
+    changes = [None if cost is None else float(cost) for cost in plain + near]
+    cuts = None if cut_corners is None else bool(cut_corners)
+    return str(costs.get("costs", "octile")), changes, cuts, scale.unit
 
 
-def type_among(names: tuple[str, ...], dtype: Any, out: Array | None, default: str) -> str:
-    """NumPy's name for the result's type, which is `dtype`, or else that of `out`."""
+def type_among(names: tuple[str, ...], flag: Any, dtype: Any, out: Array, default: str) -> str:
+    """NumPy's name for the result's type: that of `type=` or `dtype=`, or else that of `out`."""
+    if flag is not None and dtype is not None:
+        raise TypeError("`type` and `dtype` are the same keyword; give one")
     if dtype is None:
-        dtype = getattr(out, "dtype", default)
+        dtype = getattr(out, "dtype", default) if flag is None else flag
     text = str(dtype).removeprefix("torch.")
     name = text if text in names else _FLAG_TYPES.get(text) or np.dtype(dtype).name
     if name not in names:

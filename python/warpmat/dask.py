@@ -22,6 +22,7 @@ def distances(
     *,
     chunks: int | str = "auto",
     snap: float | None = None,
+    type: DTypeLike | None = None,
     dtype: DTypeLike | None = None,
     world: bool | None = None,
     device: str | None = None,
@@ -32,7 +33,7 @@ def distances(
     `chunks` is the number of sources in a block, or a block's size such as "256 MiB".
     `device` is opened by each worker, for itself.
     """
-    name = type_among(DISTANCE_TYPES, dtype, None, "float32")
+    name = type_among(DISTANCE_TYPES, type, dtype, None, "float32")
     # An empty band checks the arguments here, and not in a worker.
     empty = grid.distances(
         points, rows=slice(0), snap=snap, dtype=name, world=world, device="cpu", **costs

@@ -33,7 +33,15 @@ pub fn end_trace() -> Vec<String> {
 /// The caller's CUDA stream, and the `device` keyword. With no stream, work goes on the default
 /// one and is waited for.
 #[derive(FromPyObject)]
-pub struct Placement(Option<usize>, Option<String>);
+pub struct Placement(
+    Option<usize>,
+    #[pyo3(from_py_with = name_of)] Option<String>,
+);
+
+/// Anything has a name, so that `device=0` is told which names there are.
+fn name_of(device: &Bound<PyAny>) -> PyResult<Option<String>> {
+    Ok((!device.is_none()).then(|| device.to_string()))
+}
 
 impl Placement {
     /// The device for a job of about `seconds` on one core, on `arrays`: their GPU if they are on
