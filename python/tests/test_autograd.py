@@ -111,6 +111,12 @@ def test_parameters_lazy_negation_and_inference_mode(leaf):
         assert torch.equal(warpmat.triu(negated, out=torch.empty_like(weight)), -weight.triu())
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_a_jit_trace_is_refused():
+    with pytest.raises(RuntimeError, match="empty memory"):
+        torch.jit.trace(lambda x: warpmat.matmul(x, x), torch.ones(2, 2))
+
+
 def test_libraries_do_not_mix():
     with pytest.raises(TypeError, match="two libraries, torch and numpy"):
         warpmat.matmul(torch.ones(2, 2), np.ones((2, 2), np.float32))

@@ -63,6 +63,14 @@ def test_the_addend_is_broadcast(arrays, whole, shape, inner):
     assert_same(arrays.get(warpmat.matmul(x, y, add=z, device=arrays.device)), a @ b + c)
 
 
+def test_a_plain_number_keeps_the_type(arrays, whole):
+    for dtype, number in [("float32", 0.5), ("int32", 3), ("int32", 0.1)]:
+        a = whole(3, 3, dtype=dtype)
+        x = arrays.make(a)
+        result = warpmat.matmul(x, x, add=number, device=arrays.device)
+        assert_same(arrays.get(result), a @ a + number)
+
+
 def test_views_of_any_stride(arrays, whole):
     a = whole(3, 14, 14)
     x = arrays.make(a)

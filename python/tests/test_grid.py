@@ -128,6 +128,7 @@ def test_a_grid_pickles_with_a_version():
         (lambda g: g.distances([0, 0, 0]), ValueError, r"\(x, y\)"),
         (lambda g: g.distances([(0, 0)], to=(0, 0)), TypeError, "or else"),
         (lambda g: g.distances(rows=slice(0, 3, 2)), ValueError, "no step"),
+        (lambda g: g.distances(rows=0), TypeError, "a slice"),
         (lambda g: g.distances(costs="euclid"), ValueError, "'octile'"),
         (lambda g: g.distances(straight=0), ValueError, "positive"),
         (lambda g: g.distances(cut_corners="no"), TypeError, "True or False"),

@@ -186,6 +186,8 @@ class Grid:
         model, name = _model(costs, scale), type_among(DISTANCE_TYPES, type, dtype, out, "float32")
         if points is not None and (from_ is not None or to is not None):
             raise TypeError("give `points`, or else `from_` and `to`")
+        if not isinstance(rows, slice | None):
+            raise TypeError(f"`rows` is a slice, such as `slice(0, 100)`, not {rows!r}")
         given = [
             scale.cells(each, self.cells, snap) for each in (points, from_, to) if each is not None
         ]

@@ -129,6 +129,8 @@ class Torch(Library):
         return self._to_dlpack(x)
 
     def export_output(self, out: Array) -> object | None:
+        if self.xp.jit.is_tracing():
+            raise RuntimeError("`torch.jit.trace` would record warpmat's result as empty memory")
         return None if out.is_neg() else self._to_dlpack(out)
 
     def check_output(self, out: Array) -> None:

@@ -39,8 +39,14 @@ def type_name(library: Library, dtype: Any) -> str:
 def gather(*operands: Array) -> tuple[Library, list[Array]]:
     """The operands' library, and they themselves in one type: float64 if they differ."""
     library = library_of(operands[0])
-    arrays = []
+    arrays: list[Array] = []
     for operand in operands:
+        if arrays and type(operand) in (int, float):
+            # A plain number takes the first operand's device, and its type if that can hold it.
+            like = arrays[0]
+            is_fraction = type_name(library, like.dtype) == "int32" and type(operand) is float
+            dtype = library.dtype("float64") if is_fraction else like.dtype
+            operand = library.xp.full_like(library.empty((), dtype, like), operand)
         expect_library(library, operand)
         arrays.append(library.adopt(operand))
     if len({type_name(library, array.dtype) for array in arrays}) > 1:

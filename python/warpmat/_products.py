@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from math import prod
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -45,6 +45,8 @@ def matmul(
     if isinstance(a, Ell) or isinstance(b, Ell) or is_sparse(a) or is_sparse(b):
         if tile is not None:
             raise ValueError("`tile` is for dense operands")
+        if math not in get_args(Math):
+            raise ValueError(f"math is 'fast' or 'ieee', not {math!r}")
         return sparse_matmul(a, b, add, out, device)
     library, arrays = gather(a, b) if add is None else gather(a, b, add)
     a, b = arrays[:2]
