@@ -7,10 +7,13 @@ use warpmat_sim::{Allocation, Launch, Machine, limits};
 libfuzzer_sys::fuzz_target!(|ptx: &str| {
     let mut machine = Machine::new();
     machine.set_step_budget(1000);
-    let Ok(module) = machine.load(ptx) else { return };
+    let Ok(module) = machine.load(ptx) else {
+        return;
+    };
     let size = (limits::MEMORY - machine.memory_in_use()).min(1 << 20);
     let buffer = machine.alloc(Allocation::new(size)).unwrap();
-    let launch = Launch::new([2, 1, 1], [34, 1, 1]).packed_arguments(&buffer.to_le_bytes().repeat(4096));
+    let launch =
+        Launch::new([2, 1, 1], [34, 1, 1]).packed_arguments(&buffer.to_le_bytes().repeat(4096));
     for kernel in module.kernels().take(2) {
         machine.launch(&module, kernel.name(), &launch).unwrap();
     }

@@ -9,8 +9,6 @@ use crate::program::Site;
 /// The rounds of spinning before a block first lets others run, and after that. Starting blocks
 /// costs memory, so a loop that only looks like a wait gets time to end.
 const PATIENCE: [u32; 2] = [256, 4];
-/// The steps after which a block lets others run in any case.
-const TURN: u64 = 1 << 22;
 
 /// What a block's warps share.
 pub(crate) struct Block {
@@ -74,8 +72,8 @@ impl Resident {
     }
 
     /// Runs to the end, or until other blocks should have a turn.
-    pub fn run(&mut self, launch: &Context, worker: &mut Worker) -> Flow<Pause> {
-        let pause = self.rounds(launch, worker);
+    pub fn run(&mut self, launch: &Context, worker: &mut Worker, turn: u64) -> Flow<Pause> {
+        let pause = self.rounds(launch, worker, turn);
         worker
             .log
             .print(self.block.number, std::mem::take(&mut self.block.output));
@@ -85,7 +83,7 @@ impl Resident {
         pause
     }
 
-    fn rounds(&mut self, launch: &Context, worker: &mut Worker) -> Flow<Pause> {
+    fn rounds(&mut self, launch: &Context, worker: &mut Worker, turn: u64) -> Flow<Pause> {
         let (start, mut quiet_rounds) = (self.block.steps, 0);
         loop {
             let changes = self.block.changes;
@@ -116,7 +114,7 @@ impl Resident {
                     self.has_spun = true;
                     return Ok(Pause::Spinning);
                 }
-                if self.block.steps - start > TURN {
+                if self.block.steps - start > turn {
                     return Ok(Pause::TurnOver);
                 }
             }

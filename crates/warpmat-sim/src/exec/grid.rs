@@ -15,6 +15,9 @@ use crate::{Status, limits};
 
 /// How many blocks may run in turns when none is seen to spin.
 const BUSY_RESIDENTS: usize = 4;
+/// The steps after which the oldest block, and any other, lets the rest run in any case. The
+/// oldest has most, so that an endless loop in all of them uses up one budget and not several.
+const TURNS: [u64; 2] = [1 << 22, 1 << 17];
 
 pub(crate) fn run(launch: &Context) -> (Status, Log) {
     let mut worker = Worker::default();
@@ -55,7 +58,7 @@ fn in_parallel(launch: &Context, first: u64) -> Vec<Log> {
         let mut numbers = starts
             .take_while(|&start| start < end)
             .flat_map(|start| start..end.min(start + batch));
-        let mut run = |number| Resident::new(launch, number).run(launch, &mut worker);
+        let mut run = |number| Resident::new(launch, number).run(launch, &mut worker, u64::MAX);
         if numbers.any(|number| run(number).is_err()) {
             launch.abandoned.store(true, Ordering::Relaxed);
         }
@@ -84,7 +87,7 @@ fn in_order(launch: &Context, worker: &mut Worker, may_hand_over: bool) -> Flow<
         let (mut finished, mut spinning, mut waiting) = (false, false, Vec::new());
         for mut resident in residents {
             let (steps, changes) = (resident.block.steps, resident.block.changes);
-            let pause = resident.run(launch, worker)?;
+            let pause = resident.run(launch, worker, TURNS[usize::from(!waiting.is_empty())])?;
             let is_idle = pause != Pause::Finished && resident.block.changes == changes;
             idle_steps = if is_idle {
                 idle_steps + resident.block.steps - steps

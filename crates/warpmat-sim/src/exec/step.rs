@@ -11,8 +11,8 @@ use crate::program::{Compute, Guard, Op, Site, Source};
 
 /// The steps after which a path in a loop yields, in case it waits for another unnoticed.
 const SLICE: u64 = 1 << 14;
-/// What a spin counts as, since it takes far longer than a step.
-const SPIN_STEPS: u64 = 32;
+/// What a spin, an atomic or a barrier counts as, since it takes far longer than a step.
+const SLOW_STEPS: u64 = 16;
 const STEPS_BETWEEN_CHECKS: u64 = 1 << 16;
 
 /// Some lanes of a warp at an instruction, with all that they can reach.
@@ -196,6 +196,7 @@ impl<'s> Step<'s> {
             }
             Op::Store(ref access, ref values) => self.store(access, values)?,
             Op::Atomic(ref atomic) => {
+                self.block.steps += SLOW_STEPS;
                 let poll = self.atomic(atomic)?;
                 self.notice_spin(path, poll);
             }
@@ -212,7 +213,10 @@ impl<'s> Step<'s> {
             Op::Return => self.leave(path),
             Op::Exit => self.exit(path),
             Op::Trap => return Err(self.report_trap()),
-            Op::Barrier(ref barrier) => self.arrive(barrier, path),
+            Op::Barrier(ref barrier) => {
+                self.block.steps += SLOW_STEPS;
+                self.arrive(barrier, path);
+            }
             Op::Collective(ref collective) => self.collective(collective, path),
             Op::Unsupported(ref what) => return Err(self.report_unsupported(&what.0, what.1)),
         }
@@ -226,7 +230,7 @@ impl<'s> Step<'s> {
         if path.polls.contains(&digest) {
             path.state = State::Yielded;
             self.block.spun = true;
-            self.block.steps += SPIN_STEPS;
+            self.block.steps += SLOW_STEPS;
         } else {
             path.polls = [digest, path.polls[0]];
         }

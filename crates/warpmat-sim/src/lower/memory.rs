@@ -101,8 +101,13 @@ impl<'a> Lowering<'_, 'a> {
         })
     }
 
-    /// Takes an access's ordering, and emits the fence that it implies.
-    pub(super) fn ordering(&mut self, modifiers: &mut Modifiers, default: Strength) -> Strength {
+    /// Takes an access's space, type, count of elements and ordering, and emits the fence that the
+    /// ordering implies.
+    fn form(
+        &mut self,
+        modifiers: &mut Modifiers,
+        default: Strength,
+    ) -> Option<(Option<Space>, Type, usize, Strength)> {
         let semantics =
             modifiers.one_of(&["volatile", "cv", "relaxed", "acquire", "release", "acq_rel"]);
         modifiers.take("mmio");
@@ -115,7 +120,12 @@ impl<'a> Lowering<'_, 'a> {
                 device_wide: strength == Strength::Device,
             });
         }
-        strength
+        Some((
+            space(modifiers),
+            modifiers.ty()?,
+            element_count(modifiers),
+            strength,
+        ))
     }
 
     /// The byte of the frame that an address names, if that is certain and all is in order there.
@@ -141,8 +151,7 @@ impl<'a> Lowering<'_, 'a> {
         let [to, from] = without_hints(modifiers, operands) else {
             return None;
         };
-        let (space, ty, count) = (space(modifiers), modifiers.ty()?, element_count(modifiers));
-        let strength = self.ordering(modifiers, Strength::Plain);
+        let (space, ty, count, strength) = self.form(modifiers, Strength::Plain)?;
         let rows: Vec<u32> = elements(to, count)?
             .iter()
             .map(|to| self.destination(to))
@@ -198,8 +207,7 @@ impl<'a> Lowering<'_, 'a> {
         let [to, from] = without_hints(modifiers, operands) else {
             return None;
         };
-        let (space, ty, count) = (space(modifiers), modifiers.ty()?, element_count(modifiers));
-        let strength = self.ordering(modifiers, Strength::Plain);
+        let (space, ty, count, strength) = self.form(modifiers, Strength::Plain)?;
         let values: Vec<Source> = elements(from, count)?
             .iter()
             .map(|from| self.source(from, ty))
@@ -239,7 +247,7 @@ impl<'a> Lowering<'_, 'a> {
     ) -> Option<()> {
         let operands = without_hints(modifiers, operands);
         let (results, operands) = operands.split_at_checked((name == "atom").into())?;
-        let (space, ty, count) = (space(modifiers), modifiers.ty()?, element_count(modifiers));
+        let (space, ty, count, strength) = self.form(modifiers, Strength::Device)?;
         let combine = Combine::take(modifiers)?;
         let (place, values, replacement) = match (combine == Combine::CompareAndSwap, operands) {
             (true, [place, expected, new]) => (place, expected, self.source(new, ty)?),
@@ -247,7 +255,6 @@ impl<'a> Lowering<'_, 'a> {
             _ => return None,
         };
         modifiers.take("noftz");
-        let strength = self.ordering(modifiers, Strength::Device);
         let mut access = Access {
             strength,
             ..self.access(place, space, ty, 1)?

@@ -59,6 +59,9 @@ impl Probe<'_> {
         let [a, b] = *pair;
         if !self.is_unordered(a) {
             pair[0] = self.entry;
+        } else if self.sight.block < self.stamp(a).block {
+            // The lowest block comes first, however blocks were timed.
+            *pair = [self.entry, a];
         } else if !self.is_unordered(b) || self.distance(a, self.entry) > self.distance(a, b) {
             pair[1] = self.entry;
         }

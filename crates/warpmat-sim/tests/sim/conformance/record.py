@@ -7,7 +7,7 @@ approximate. `results.bin` has all results, for finding out which ones differ.
 import sys
 from pathlib import Path
 
-import cupy  # type: ignore[import-not-found]
+import cupy
 import numpy as np
 
 MASK = 2**64 - 1

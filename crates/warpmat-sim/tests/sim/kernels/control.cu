@@ -51,6 +51,10 @@ TEST(an_endless_loop, 8, 64) {
     for (unsigned i = 1; i != in[0]; i += 2) out[I] = i; // error[hang]
 }
 
+TEST(an_endless_loop_of_atomics, 8, 1) {
+    for (;;) atomicAdd(out, 1); // error[hang]
+}
+
 TEST(a_lock_that_is_never_released, 4, 1) {
     while (atomicCAS(out, 0, 1) != 0) {} // error[hang]
 }
