@@ -293,10 +293,14 @@ def _write(
     name: str,
     out: Array | None,
     device: str | None,
-    *options: object,
+    model: "_native._Model",
+    argument: object,
 ) -> Array:
+    def call(_operands: object, target: object, placement: object) -> bool:
+        return function((target, placement, model), argument)
+
     library = NUMPY if out is None else library_of(out)
     dtype = library.dtype(name)
     if out is not None:
         check_output(library, out, shape, dtype)
-    return compute(function, library, [], shape, dtype, out, out, device, *options)
+    return compute(call, library, [], shape, dtype, out, out, device)

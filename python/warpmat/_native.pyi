@@ -4,6 +4,7 @@ from typing import Self, TypeAlias, final
 _Placement: TypeAlias = tuple[int | None, str | None]
 _Cell: TypeAlias = tuple[int, int]
 _Model: TypeAlias = tuple[str, Sequence[float | None], bool | None, float]
+_Request: TypeAlias = tuple[object, _Placement, _Model]
 
 VERSION: str
 
@@ -76,35 +77,7 @@ class Grid:
         self, model: _Model, start: _Cell, goal: _Cell
     ) -> tuple[list[_Cell], float] | None: ...
     def sparse_steps(self, placement: _Placement, model: _Model, type_name: str) -> Ell: ...
-    def steps(
-        self,
-        _operands: Sequence[object],
-        out: object,
-        placement: _Placement,
-        model: _Model,
-        no_step: float,
-    ) -> bool: ...
-    def all_pairs(
-        self,
-        _operands: Sequence[object],
-        out: object,
-        placement: _Placement,
-        model: _Model,
-        first: int,
-    ) -> bool: ...
-    def table(
-        self,
-        _operands: Sequence[object],
-        out: object,
-        placement: _Placement,
-        model: _Model,
-        ends: Sequence[list[_Cell]],
-    ) -> bool: ...
-    def field(
-        self,
-        _operands: Sequence[object],
-        out: object,
-        placement: _Placement,
-        model: _Model,
-        ends: tuple[list[_Cell], bool],
-    ) -> bool: ...
+    def steps(self, request: _Request, no_step: float) -> bool: ...
+    def all_pairs(self, request: _Request, first: int) -> bool: ...
+    def table(self, request: _Request, ends: Sequence[list[_Cell]]) -> bool: ...
+    def field(self, request: _Request, ends: tuple[list[_Cell], bool]) -> bool: ...

@@ -49,6 +49,10 @@ impl Model {
     }
 }
 
+/// Where a matrix goes, where it is computed, and under which costs.
+#[derive(FromPyObject)]
+struct Request(Array, Placement, Model);
+
 struct Plan {
     model: Model,
     planner: Planner,
@@ -150,63 +154,31 @@ impl Grid {
         }))
     }
 
-    fn steps(
-        &self,
-        py: Python,
-        _operands: [Array; 0],
-        mut out: Array,
-        placement: Placement,
-        model: Model,
-        no_step: f64,
-    ) -> Result<bool> {
-        with_type!(out.kind, T => self.write(py, &mut out, &placement, model, 0, |planner, out| {
+    fn steps(&self, py: Python, request: Request, no_step: f64) -> Result<bool> {
+        with_type!(request.0.kind, T => self.write(py, request, 0, |planner, out| {
             deliver(&planner.steps::<T>(no_step)?, out)
         }))
     }
 
-    /// As many rows as `out` has, from row `first` on.
-    fn all_pairs(
-        &self,
-        py: Python,
-        _operands: [Array; 0],
-        mut out: Array,
-        placement: Placement,
-        model: Model,
-        first: usize,
-    ) -> Result<bool> {
-        let sources = out.shape.0;
-        with_type!(out.kind, U16 as u16, D => self.write(py, &mut out, &placement, model, sources, |planner, out| {
+    /// As many rows as the output has, from row `first` on.
+    fn all_pairs(&self, py: Python, request: Request, first: usize) -> Result<bool> {
+        let sources = request.0.shape.0;
+        with_type!(request.0.kind, U16 as u16, D => self.write(py, request, sources, |planner, out| {
             all_pairs::<D>(planner, first, out)
         }))
     }
 
-    fn table(
-        &self,
-        py: Python,
-        _operands: [Array; 0],
-        mut out: Array,
-        placement: Placement,
-        model: Model,
-        ends: [Points; 2],
-    ) -> Result<bool> {
+    fn table(&self, py: Python, request: Request, ends: [Points; 2]) -> Result<bool> {
         let [from, to] = ends.map(|pairs| points(&pairs));
-        with_type!(out.kind, U16 as u16, D => self.write(py, &mut out, &placement, model, from.len(), |planner, out| {
+        with_type!(request.0.kind, U16 as u16, D => self.write(py, request, from.len(), |planner, out| {
             deliver(&planner.table::<D>(&from, &to)?, out)
         }))
     }
 
     /// From the nearest of `ends.0` if `ends.1`, and else to it.
-    fn field(
-        &self,
-        py: Python,
-        _operands: [Array; 0],
-        mut out: Array,
-        placement: Placement,
-        model: Model,
-        ends: (Points, bool),
-    ) -> Result<bool> {
+    fn field(&self, py: Python, request: Request, ends: (Points, bool)) -> Result<bool> {
         let cells = points(&ends.0);
-        with_type!(out.kind, U16 as u16, D => self.write(py, &mut out, &placement, model, 1, |planner, out| {
+        with_type!(request.0.kind, U16 as u16, D => self.write(py, request, 1, |planner, out| {
             let field = if ends.1 { Planner::field_from::<D> } else { Planner::field_to::<D> };
             deliver(&field(planner, &cells)?, out)
         }))
@@ -267,12 +239,11 @@ impl Grid {
     fn write(
         &self,
         py: Python,
-        out: &mut Array,
-        placement: &Placement,
-        model: Model,
+        Request(mut out, placement, model): Request,
         sources: usize,
         job: impl FnOnce(&Planner, &mut Array) -> warpmat::Result<()> + Send,
     ) -> Result<bool> {
+        let out = &mut out;
         if !out.can_receive([]) {
             return Ok(false);
         }
