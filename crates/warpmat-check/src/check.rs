@@ -1,0 +1,125 @@
+use std::ffi::OsString;
+use std::fs;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::build::{self, Built, Nvcc, Recipe};
+use crate::cleanup::Scratch;
+use crate::error::{Error, Result};
+use crate::report::Report;
+use crate::session::{self, Conditions};
+
+/// A program to check: how to build it, and what to run it on.
+#[derive(Clone, Debug)]
+pub struct Check {
+    recipe: Recipe,
+    arguments: Vec<OsString>,
+    stdin: Option<PathBuf>,
+    expected: Option<PathBuf>,
+    timeout: Option<Duration>,
+    deny_warnings: bool,
+}
+
+impl Check {
+    /// A check of the program made of these `.cu`, `.cpp` and `.c` files.
+    pub fn new(sources: impl IntoIterator<Item = impl Into<PathBuf>>) -> Check {
+        Check {
+            recipe: Recipe {
+                sources: sources.into_iter().map(Into::into).collect(),
+                includes: Vec::new(),
+                defines: Vec::new(),
+                flags: Vec::new(),
+                arch: "sm_80".into(),
+            },
+            arguments: Vec::new(),
+            stdin: None,
+            expected: None,
+            timeout: None,
+            deny_warnings: false,
+        }
+    }
+
+    /// Adds a folder to search for headers.
+    pub fn include(mut self, folder: impl Into<PathBuf>) -> Check {
+        self.recipe.includes.push(folder.into());
+        self
+    }
+
+    /// Defines a macro, given as `NAME` or `NAME=VALUE`.
+    pub fn define(mut self, definition: impl Into<String>) -> Check {
+        self.recipe.defines.push(definition.into());
+        self
+    }
+
+    /// The architecture to compile for; `sm_80` by default.
+    pub fn arch(mut self, arch: impl Into<String>) -> Check {
+        self.recipe.arch = arch.into();
+        self
+    }
+
+    /// Passes one more argument to nvcc, as it is.
+    pub fn nvcc_flag(mut self, flag: impl Into<String>) -> Check {
+        self.recipe.flags.push(flag.into());
+        self
+    }
+
+    /// Passes one more argument to the program.
+    pub fn argument(mut self, argument: impl Into<OsString>) -> Check {
+        self.arguments.push(argument.into());
+        self
+    }
+
+    /// Gives the program this file as its standard input, in place of the caller's.
+    pub fn stdin(mut self, file: impl Into<PathBuf>) -> Check {
+        self.stdin = Some(file.into());
+        self
+    }
+
+    /// Fails the check unless the program prints exactly this file.
+    pub fn expect(mut self, file: impl Into<PathBuf>) -> Check {
+        self.expected = Some(file.into());
+        self
+    }
+
+    /// Ends the program with a `hang` finding after this long, waits for input aside.
+    ///
+    /// Without it the limit is 60 s, towards which one launch counts at most 5 s, and a kernel is
+    /// ended when one block has used up the simulator's budget of steps.
+    pub fn timeout(mut self, limit: Duration) -> Check {
+        self.timeout = Some(limit);
+        self
+    }
+
+    /// Whether a warning alone fails the check.
+    pub fn deny_warnings(mut self, deny: bool) -> Check {
+        self.deny_warnings = deny;
+        self
+    }
+
+    /// Builds and runs the program, which writes to the caller's standard output and error.
+    ///
+    /// # Errors
+    ///
+    /// If a file cannot be read, an option is invalid, or the compilers do not work. A program
+    /// that does not compile gives a report, not an error.
+    pub fn run(&self, nvcc: &Nvcc) -> Result<Report> {
+        let stdin = self.stdin.as_ref().map(|path| build::open_file(path));
+        let expected = self
+            .expected
+            .as_ref()
+            .map(|path| fs::read(path).map_err(Error::reading(path)));
+        let conditions = Conditions {
+            arguments: &self.arguments,
+            stdin: stdin.transpose()?,
+            expected: expected.transpose()?,
+            timeout: self.timeout,
+        };
+        let scratch = Scratch::new().map_err(Error::system("make a temporary folder"))?;
+        let mut report = match build::build(&self.recipe, nvcc, scratch.path())? {
+            Built::Program(program) => session::run(&program, conditions)?,
+            Built::Rejected(findings) => Report::unbuilt(findings),
+        };
+        report.deny_warnings = self.deny_warnings;
+        Ok(report)
+    }
+}

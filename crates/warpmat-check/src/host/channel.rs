@@ -1,0 +1,262 @@
+//! The socket to the stand-in runtime, whose end is `standin/channel.h`.
+//!
+//! Everything is native 64-bit words. The program sends a [`Call`] and then obeys commands, each of
+//! four words and perhaps some bytes, until one gives it the call's result. Commands that have no
+//! answer are only sent along with the next one that has.
+
+use std::io::{self, BufWriter, Read, Write};
+use std::ops::Range;
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::time::Duration;
+
+use crate::sys;
+
+pub const ARGUMENTS: usize = 10;
+pub const FRAMES: usize = 40;
+
+/// Set in a call's number when stream 0 means the calling thread's own stream.
+pub const PER_THREAD: u64 = 1 << 16;
+
+/// So few reads are asked for at once that their commands cannot fill the socket.
+const READS_AT_ONCE: usize = 256;
+
+enum Command {
+    Return,
+    Read,
+    Write,
+    Probe,
+    Describe,
+    Mark,
+    Map,
+    Unmap,
+    Print,
+}
+
+/// Why some host memory is watched.
+#[derive(Clone, Copy)]
+pub enum Mark {
+    /// It was copied from memory that held no value, so reading it is reported.
+    Unset = 1,
+    /// Unfinished work reads it, so writing it is reported.
+    DeviceReads = 2,
+    /// Unfinished work writes it, so any access is reported.
+    DeviceWrites = 4,
+}
+
+#[derive(Clone, Default)]
+pub struct Call {
+    pub number: usize,
+    pub per_thread: bool,
+    pub thread: u64,
+    pub arguments: [u64; ARGUMENTS],
+    /// Code addresses, innermost first.
+    pub stack: Vec<u64>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Storage {
+    Heap,
+    Stack,
+    Global,
+}
+
+/// A heap block or a variable of the host.
+pub struct Buffer {
+    pub storage: Storage,
+    pub range: Range<u64>,
+    pub name: String,
+    /// The stack that allocated a heap block.
+    pub origin: Vec<u64>,
+}
+
+impl Buffer {
+    pub fn size(&self) -> u64 {
+        self.range.end - self.range.start
+    }
+
+    /// Its name in a sentence.
+    pub fn title(&self) -> String {
+        match self.name.as_str() {
+            "" | "<unknown>" => "a host buffer".into(),
+            name if name.starts_with('*') => "a string constant".into(),
+            name => format!("the host's `{name}`"),
+        }
+    }
+}
+
+pub struct Channel {
+    input: UnixStream,
+    output: BufWriter<UnixStream>,
+}
+
+impl Channel {
+    pub fn new(socket: UnixStream) -> io::Result<Channel> {
+        Ok(Channel {
+            input: socket.try_clone()?,
+            output: BufWriter::new(socket),
+        })
+    }
+
+    /// The next call, if one comes within `wait`. An error once the program has gone.
+    pub fn next_call(&mut self, wait: Duration) -> io::Result<Option<Call>> {
+        if !sys::is_readable(self.input.as_fd(), wait) {
+            return Ok(None);
+        }
+        let words = self.words::<{ 3 + ARGUMENTS + FRAMES }>()?;
+        let (depth, frames) = (words[2 + ARGUMENTS] as usize, &words[3 + ARGUMENTS..]);
+        Ok(Some(Call {
+            number: (words[0] & !PER_THREAD) as usize,
+            per_thread: words[0] & PER_THREAD != 0,
+            thread: words[1],
+            arguments: std::array::from_fn(|index| words[2 + index]),
+            // The outermost frame returns to address 0, and so is given as -1.
+            stack: frames
+                .iter()
+                .copied()
+                .take(depth)
+                .filter(|&frame| frame != u64::MAX)
+                .collect(),
+        }))
+    }
+
+    pub fn finish_call(&mut self, result: u64) -> io::Result<()> {
+        self.command(Command::Return, 0, 0, result)?;
+        self.output.flush()
+    }
+
+    /// How many of these bytes can be used before their buffer ends. Any address may be asked about.
+    pub fn usable_bytes(&mut self, address: u64, size: u64, writing: bool) -> io::Result<u64> {
+        self.command(Command::Probe, address, size, writing.into())?;
+        Ok(self.words::<1>()?[0])
+    }
+
+    /// The buffer at or just beside an address.
+    pub fn buffer_near(&mut self, address: u64) -> io::Result<Option<Buffer>> {
+        self.command(Command::Describe, address, 0, 0)?;
+        let words = self.words::<{ 3 + 8 + 8 }>()?;
+        let storage = match words[0] as u8 {
+            b'h' => Storage::Heap,
+            b's' => Storage::Stack,
+            _ => Storage::Global,
+        };
+        let name: Vec<u8> = words[3..11]
+            .iter()
+            .flat_map(|word| word.to_ne_bytes())
+            .take_while(|&byte| byte != 0)
+            .collect();
+        Ok((words[2] != 0).then(|| Buffer {
+            storage,
+            range: words[1]..words[1].saturating_add(words[2]),
+            name: String::from_utf8_lossy(&name).into_owned(),
+            origin: words[11..].to_vec(),
+        }))
+    }
+
+    pub fn buffer_at(&mut self, address: u64) -> io::Result<Option<Buffer>> {
+        Ok(self
+            .buffer_near(address)?
+            .filter(|buffer| buffer.range.contains(&address)))
+    }
+
+    /// The bytes of these ranges, one after another. They must be usable.
+    pub fn gather(&mut self, ranges: &[Range<u64>]) -> io::Result<Vec<u8>> {
+        let size = |ranges: &[Range<u64>]| {
+            ranges
+                .iter()
+                .map(|range| (range.end - range.start) as usize)
+                .sum::<usize>()
+        };
+        let mut bytes = vec![0; size(ranges)];
+        let mut filled = 0;
+        for batch in ranges.chunks(READS_AT_ONCE) {
+            for range in batch {
+                self.command(Command::Read, range.start, range.end - range.start, 0)?;
+            }
+            self.output.flush()?;
+            self.input.read_exact(&mut bytes[filled..][..size(batch)])?;
+            filled += size(batch);
+        }
+        Ok(bytes)
+    }
+
+    pub fn read(&mut self, address: u64, size: u64) -> io::Result<Vec<u8>> {
+        self.gather(std::slice::from_ref(&(address..address + size)))
+    }
+
+    pub fn read_words(&mut self, address: u64, count: u64) -> io::Result<Vec<u64>> {
+        Ok(self
+            .read(address, 8 * count)?
+            .as_chunks()
+            .0
+            .iter()
+            .copied()
+            .map(u64::from_ne_bytes)
+            .collect())
+    }
+
+    pub fn read_text(&mut self, address: u64, length: u64) -> io::Result<String> {
+        Ok(String::from_utf8_lossy(&self.read(address, length)?).into_owned())
+    }
+
+    pub fn write(&mut self, address: u64, bytes: &[u8]) -> io::Result<()> {
+        self.command(Command::Write, address, bytes.len() as u64, 0)?;
+        self.output.write_all(bytes)
+    }
+
+    /// Marks cover whole 8-byte words, so both of these may reach a little past the range.
+    pub fn mark(&mut self, range: &Range<u64>, mark: Mark) -> io::Result<()> {
+        self.command(
+            Command::Mark,
+            range.start,
+            range.end - range.start,
+            mark as u64,
+        )
+    }
+
+    pub fn unmark(&mut self, range: &Range<u64>, mark: Mark) -> io::Result<()> {
+        self.command(
+            Command::Mark,
+            range.start,
+            range.end - range.start,
+            (mark as u64) << 8,
+        )
+    }
+
+    /// Gives the program zeroed memory at this address, if the system allows.
+    pub fn map(&mut self, address: u64, size: u64) -> io::Result<bool> {
+        self.command(Command::Map, address, size, 0)?;
+        Ok(self.words::<1>()?[0] != 0)
+    }
+
+    pub fn unmap(&mut self, address: u64, size: u64) -> io::Result<()> {
+        self.command(Command::Unmap, address, size, 0)
+    }
+
+    /// Writes to the program's `stdout`, after whatever it has buffered there.
+    pub fn print(&mut self, text: &[u8]) -> io::Result<()> {
+        self.command(Command::Print, 0, text.len() as u64, 0)?;
+        self.output.write_all(text)
+    }
+
+    fn command(
+        &mut self,
+        command: Command,
+        address: u64,
+        size: u64,
+        option: u64,
+    ) -> io::Result<()> {
+        self.output.write_all(
+            [command as u64, address, size, option]
+                .map(u64::to_ne_bytes)
+                .as_flattened(),
+        )
+    }
+
+    fn words<const N: usize>(&mut self) -> io::Result<[u64; N]> {
+        self.output.flush()?;
+        let mut words = [[0; 8]; N];
+        self.input.read_exact(words.as_flattened_mut())?;
+        Ok(words.map(u64::from_ne_bytes))
+    }
+}

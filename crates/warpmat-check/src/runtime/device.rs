@@ -1,0 +1,129 @@
+//! The one device: its attributes, its limits and its last error.
+
+use warpmat_sim::limits;
+
+use super::{Answer, Runtime, Status};
+
+pub const DEFAULT_SHARED_BYTES: u32 = 48 << 10;
+/// The simulator has no register file, and so few never limit a launch.
+pub const REGISTERS_PER_THREAD: u32 = 32;
+
+const LOWEST_CAPABILITY: u32 = 90;
+const RESERVED_SHARED_BYTES: u32 = 1 << 10;
+const MULTIPROCESSOR_SHARED_BYTES: u32 = 228 << 10;
+const MULTIPROCESSOR_THREADS: u32 = 2048;
+const MULTIPROCESSOR_BLOCKS: u32 = 32;
+const LAST_ATTRIBUTE: i32 = 147;
+
+/// What the program may set and read back. None of it changes how kernels run.
+pub struct Settings {
+    flags: i32,
+    /// By `cudaLimit`.
+    limits: [u64; 7],
+}
+
+impl Default for Settings {
+    fn default() -> Settings {
+        Settings {
+            flags: 0,
+            limits: [1 << 10, 1 << 20, 8 << 20, 2, 2048, 64, 0],
+        }
+    }
+}
+
+pub fn blocks_per_multiprocessor(threads: u32, shared_bytes: u32) -> u32 {
+    let by_threads = MULTIPROCESSOR_THREADS / threads.next_multiple_of(32);
+    let by_shared =
+        MULTIPROCESSOR_SHARED_BYTES / (shared_bytes + RESERVED_SHARED_BYTES).next_multiple_of(128);
+    by_threads.min(by_shared).min(MULTIPROCESSOR_BLOCKS)
+}
+
+/// The value of a `cudaDeviceAttr`. Features that the simulator lacks, such as textures, are 0.
+fn attribute(which: i32, capability: u32) -> u32 {
+    match which {
+        1 => limits::MAX_THREADS_PER_BLOCK,
+        2..=4 => limits::MAX_BLOCK[which as usize - 2],
+        5..=7 => limits::MAX_GRID[which as usize - 5],
+        8 => DEFAULT_SHARED_BYTES,
+        9 => 64 << 10,         // constant memory
+        10 => 32,              // warp size
+        11 => i32::MAX as u32, // largest pitch
+        12 | 82 => 64 << 10,   // registers of a block, of a multiprocessor
+        13 => 1_980_000,       // clock, in kHz
+        14 => 512,             // texture alignment
+        16 => limits::MULTIPROCESSORS,
+        36 => 2_619_000, // memory clock, in kHz
+        37 => 5120,      // memory bus width
+        38 => 50 << 20,  // L2 cache
+        39 => MULTIPROCESSOR_THREADS,
+        40 => 3,  // copy engines
+        51 => 32, // texture pitch alignment
+        75 => capability / 10,
+        76 => capability % 10,
+        81 => MULTIPROCESSOR_SHARED_BYTES,
+        87 => 2, // f32 speed over f64
+        97 => limits::MAX_SHARED_BYTES as u32,
+        106 => MULTIPROCESSOR_BLOCKS,
+        111 => RESERVED_SHARED_BYTES,
+        // Overlapping copies, mapped memory, concurrent kernels, unified addresses, stream priorities,
+        // L1 caches, managed memory and its concurrent use, registered memory, memory pools.
+        15 | 19 | 31 | 41 | 78..=80 | 83 | 89 | 91 | 99 | 115 => 1,
+        _ => 0,
+    }
+}
+
+impl Runtime<'_> {
+    pub(super) fn check_device(&self, device: u64) -> Answer {
+        if device as i32 == 0 {
+            Ok(())
+        } else {
+            Err(Status::InvalidDevice.into())
+        }
+    }
+
+    pub(super) fn device_attribute(&mut self, out: u64, which: i32, device: u64) -> Answer {
+        self.check_device(device)?;
+        if !(1..=LAST_ATTRIBUTE).contains(&which) {
+            return Err(Status::InvalidValue.into());
+        }
+        self.put_int(
+            out,
+            attribute(which, self.program.arch.max(LOWEST_CAPABILITY)) as i32,
+        )
+    }
+
+    pub(super) fn set_device_flags(&mut self, flags: i32) -> Answer {
+        self.settings.flags = flags;
+        Ok(())
+    }
+
+    pub(super) fn device_flags(&mut self, out: u64) -> Answer {
+        self.put_int(out, self.settings.flags)
+    }
+
+    pub(super) fn limit(&mut self, which: u32) -> Answer<&mut u64> {
+        Ok(self
+            .settings
+            .limits
+            .get_mut(which as usize)
+            .ok_or(Status::UnsupportedLimit)?)
+    }
+
+    /// A kernel's fault cannot be cleared, once a call has returned it.
+    pub(super) fn last_error(&mut self, clear: bool) -> Answer {
+        let last = self.last_errors.get(&self.call.thread).copied();
+        if clear && last != self.fault {
+            self.last_errors.remove(&self.call.thread);
+        }
+        self.result = last.map_or(0, |status| status as u64);
+        Ok(())
+    }
+
+    pub(super) fn reset(&mut self) -> Answer {
+        self.synchronize_device()?;
+        self.settings = Settings::default();
+        self.fault = None;
+        self.last_errors.clear();
+        self.free_everything()
+    }
+}

@@ -1,0 +1,85 @@
+//! The memory that a copy or a set covers: a box of rows.
+
+use std::ops::Range;
+
+/// Where one end of a copy lies.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Place {
+    /// Ordinary host memory.
+    Pageable,
+    /// Managed, pinned or registered memory.
+    Mirror,
+    Device,
+}
+
+/// `width` is in bytes.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    pub width: u64,
+    pub height: u64,
+    pub depth: u64,
+}
+
+impl Extent {
+    pub fn rows(width: u64, height: u64) -> Extent {
+        Extent {
+            width,
+            height,
+            depth: 1,
+        }
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.width == 0 || self.height == 0 || self.depth == 0
+    }
+
+    pub fn is_one_row(self) -> bool {
+        self.height == 1 && self.depth == 1
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct End {
+    pub address: u64,
+    pub pitch: u64,
+    slice_pitch: u64,
+}
+
+impl End {
+    pub fn new(address: u64, pitch: u64) -> End {
+        End {
+            address,
+            pitch,
+            slice_pitch: 0,
+        }
+    }
+
+    /// From the words of a `cudaPitchedPtr` and a `cudaPos`.
+    pub fn in_volume(pointer: &[u64], position: &[u64]) -> End {
+        let (pitch, slice_pitch) = (pointer[1], pointer[1].saturating_mul(pointer[3]));
+        let offset = position[2]
+            .wrapping_mul(slice_pitch)
+            .wrapping_add(position[1].wrapping_mul(pitch))
+            .wrapping_add(position[0]);
+        End {
+            address: pointer[0].wrapping_add(offset),
+            pitch,
+            slice_pitch,
+        }
+    }
+
+    /// The bytes from its first to its last.
+    pub fn reach(self, extent: Extent) -> u64 {
+        let last_slice = self.slice_pitch.saturating_mul(extent.depth - 1);
+        last_slice
+            .saturating_add(self.pitch.saturating_mul(extent.height - 1))
+            .saturating_add(extent.width)
+    }
+
+    pub fn rows(self, extent: Extent) -> Vec<Range<u64>> {
+        let slices = (0..extent.depth).map(|z| self.address + z * self.slice_pitch);
+        let starts =
+            slices.flat_map(|slice| (0..extent.height).map(move |y| slice + y * self.pitch));
+        starts.map(|start| start..start + extent.width).collect()
+    }
+}

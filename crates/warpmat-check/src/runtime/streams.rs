@@ -1,0 +1,390 @@
+//! Streams, events and waiting, and the races that come of too little waiting.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::time::Instant;
+
+use warpmat_sim::{Finding, Kind};
+
+use super::order::{Clock, Footprint, LEGACY, Order, Party, Work};
+use super::{Answer, Runtime, Status, error, warning};
+use crate::host::{Channel, Mark, Site};
+use crate::triage::Origin;
+
+const STREAM_LEGACY: u64 = 1;
+const STREAM_PER_THREAD: u64 = 2;
+const STREAM_NON_BLOCKING: i32 = 1;
+const EVENT_DISABLE_TIMING: i32 = 2;
+const GREATEST_PRIORITY: i32 = -5;
+
+/// Handles count up from a value that an unset variable is unlikely to hold.
+const FIRST_HANDLE: u64 = 0x1a5e_0000_0000;
+
+struct Stream {
+    index: usize,
+    flags: i32,
+    priority: i32,
+}
+
+#[derive(Clone)]
+struct Event {
+    timed: bool,
+    recorded: Option<(Clock, Instant)>,
+}
+
+/// What a kernel printed, which shows once the host has waited for it.
+struct Output {
+    stream: usize,
+    number: u64,
+    site: Site,
+    text: Vec<u8>,
+}
+
+#[derive(Default)]
+pub struct Streams {
+    pub order: Order,
+    handles: u64,
+    created: HashMap<u64, Stream>,
+    of_threads: HashMap<u64, usize>,
+    events: HashMap<u64, Event>,
+    outputs: Vec<Output>,
+}
+
+impl Runtime<'_> {
+    fn new_handle(&mut self, out: u64) -> Answer<u64> {
+        self.streams.handles += 1;
+        let handle = FIRST_HANDLE + 16 * self.streams.handles;
+        self.put_word(out, handle).map(|()| handle)
+    }
+
+    fn bad_handle<T>(&mut self, what: &str, create: &str) -> Answer<T> {
+        let finding = self.error_here(
+            Kind::BadPointer,
+            format!("this {what} was never created, or has been destroyed"),
+            "",
+        );
+        self.refuse(
+            Status::InvalidResourceHandle,
+            finding.help(format!(
+                "call `{create}` before its first use, and destroy it after its last"
+            )),
+        )
+    }
+
+    /// The stream that a handle stands for.
+    pub(super) fn stream(&mut self, handle: u64) -> Answer<usize> {
+        let Streams {
+            order,
+            of_threads,
+            created,
+            ..
+        } = &mut self.streams;
+        match (handle, self.call.per_thread) {
+            (0, false) | (STREAM_LEGACY, _) => Ok(LEGACY),
+            (0, true) | (STREAM_PER_THREAD, _) => Ok(*of_threads
+                .entry(self.call.thread)
+                .or_insert_with(|| order.add_stream(false))),
+            _ => match created.get(&handle) {
+                Some(stream) => Ok(stream.index),
+                None => self.bad_handle("stream", "cudaStreamCreate"),
+            },
+        }
+    }
+
+    pub(super) fn create_stream(&mut self, out: u64, flags: i32, priority: i32) -> Answer {
+        let handle = self.new_handle(out)?;
+        let index = self
+            .streams
+            .order
+            .add_stream(flags & STREAM_NON_BLOCKING != 0);
+        self.streams.created.insert(
+            handle,
+            Stream {
+                index,
+                flags,
+                priority: priority.clamp(GREATEST_PRIORITY, 0),
+            },
+        );
+        Ok(())
+    }
+
+    pub(super) fn destroy_stream(&mut self, handle: u64) -> Answer {
+        match self.streams.created.remove(&handle) {
+            Some(_) => Ok(()),
+            None => self.bad_handle("stream", "cudaStreamCreate"),
+        }
+    }
+
+    /// A stream's flags and priority.
+    pub(super) fn stream_options(&mut self, handle: u64) -> Answer<(i32, i32)> {
+        self.stream(handle)?;
+        Ok(self
+            .streams
+            .created
+            .get(&handle)
+            .map_or((0, 0), |stream| (stream.flags, stream.priority)))
+    }
+
+    pub(super) fn priority_range(&mut self, least: u64, greatest: u64) -> Answer {
+        let wanted = [(least, 0), (greatest, GREATEST_PRIORITY)]
+            .into_iter()
+            .filter(|&(out, _)| out != 0);
+        wanted
+            .into_iter()
+            .try_for_each(|(out, priority)| self.put_int(out, priority))
+    }
+
+    pub(super) fn create_event(&mut self, out: u64, flags: i32) -> Answer {
+        let handle = self.new_handle(out)?;
+        self.streams.events.insert(
+            handle,
+            Event {
+                timed: flags & EVENT_DISABLE_TIMING == 0,
+                recorded: None,
+            },
+        );
+        Ok(())
+    }
+
+    fn event(&mut self, handle: u64) -> Answer<Event> {
+        match self.streams.events.get(&handle) {
+            Some(event) => Ok(event.clone()),
+            None => self.bad_handle("event", "cudaEventCreate"),
+        }
+    }
+
+    pub(super) fn destroy_event(&mut self, handle: u64) -> Answer {
+        self.event(handle)?;
+        self.streams.events.remove(&handle);
+        Ok(())
+    }
+
+    pub(super) fn record_event(&mut self, handle: u64, stream: u64) -> Answer {
+        let (event, stream) = (self.event(handle)?, self.stream(stream)?);
+        let clock = self.streams.order.before_next(stream);
+        self.streams.order.make_wait(stream, &clock);
+        self.streams.events.insert(
+            handle,
+            Event {
+                recorded: Some((clock, Instant::now())),
+                ..event
+            },
+        );
+        Ok(())
+    }
+
+    pub(super) fn wait_event(&mut self, stream: u64, event: u64) -> Answer {
+        let stream = self.stream(stream)?;
+        if let Some((clock, _)) = self.event(event)?.recorded {
+            self.streams.order.make_wait(stream, &clock);
+        }
+        Ok(())
+    }
+
+    pub(super) fn elapsed_time(&mut self, out: u64, start: u64, end: u64) -> Answer {
+        let time = |event: Event| {
+            event
+                .recorded
+                .filter(|_| event.timed)
+                .map(|(_, time)| time)
+                .ok_or(Status::InvalidResourceHandle)
+        };
+        let (start, end) = (time(self.event(start)?)?, time(self.event(end)?)?);
+        let seconds = (end - start).as_secs_f32() - (start - end).as_secs_f32();
+        self.put(out, &(1e3 * seconds).to_ne_bytes())
+    }
+
+    pub(super) fn synchronize_event(&mut self, event: u64) -> Answer {
+        self.event(event)?
+            .recorded
+            .map_or(Ok(()), |(clock, _)| self.wait(&clock))
+    }
+
+    pub(super) fn synchronize_stream(&mut self, stream: u64) -> Answer {
+        let stream = self.stream(stream)?;
+        self.wait_for_stream(stream)
+    }
+
+    pub(super) fn wait_for_stream(&mut self, stream: usize) -> Answer {
+        self.wait(&self.streams.order.before_next(stream))
+    }
+
+    pub(super) fn synchronize_device(&mut self) -> Answer {
+        self.wait(&self.streams.order.everything())
+    }
+
+    fn wait(&mut self, until: &Clock) -> Answer {
+        let finished = self.streams.order.wait(until);
+        for work in &finished {
+            self.each_mark(&work.footprint, Channel::unmark)?;
+        }
+        if !finished.is_empty() {
+            self.mark_pending()?;
+        }
+        let Streams { outputs, order, .. } = &mut self.streams;
+        for output in outputs.extract_if(.., |output| {
+            order.has_finished(output.stream, output.number)
+        }) {
+            self.host.print(&output.text)?;
+        }
+        Ok(())
+    }
+
+    /// Queues work that has in truth been done already, and returns its number in its stream.
+    pub(super) fn issue(
+        &mut self,
+        stream: usize,
+        title: String,
+        footprint: Footprint,
+    ) -> Answer<u64> {
+        let work = Work {
+            title,
+            site: self.site.clone(),
+            footprint,
+        };
+        let order = &self.streams.order;
+        let race = order.unfinished_at(order.before_next(stream)).find_map(|other| {
+            let (mine, theirs) = work.footprint.conflict(&other.footprint)?;
+            let place = self.title_at(mine.access.range.start.max(theirs.access.range.start));
+            let finding = error(Kind::Race, format!("two streams race on {place}"));
+            let finding = with_party(with_party(finding, &work, mine, ""), other, theirs, ", in another stream");
+            Some(finding.help("put both in one stream, or order them with `cudaEventRecord` and `cudaStreamWaitEvent`"))
+        });
+        self.report_all(Origin::Data, race.into_iter().collect());
+        self.each_mark(&work.footprint, Channel::mark)?;
+        Ok(self.streams.order.push(stream, work))
+    }
+
+    /// Judges a host access to memory that is marked as in use by the device.
+    pub(super) fn check_host_access(&mut self, range: Range<u64>, writing: bool) -> Answer {
+        let address = range.start;
+        let footprint = if writing {
+            Footprint::of_copy(vec![range], Vec::new())
+        } else {
+            Footprint::of_copy(Vec::new(), vec![range])
+        };
+        let race = self.streams.order.pending().find_map(|work| {
+            let (_, theirs) = footprint.conflict(&work.footprint)?;
+            let message = format!(
+                "the host races with the device on {}",
+                self.title_at(address)
+            );
+            let finding = self.error_here(
+                Kind::Race,
+                message,
+                if writing {
+                    "written by the host"
+                } else {
+                    "read by the host"
+                },
+            );
+            Some(with_party(
+                finding,
+                work,
+                theirs,
+                ", which may still be running",
+            ))
+        });
+        let Some(race) = race else { return Ok(()) };
+        let help = "launches and asynchronous copies return at once: call `cudaDeviceSynchronize()` or `cudaStreamSynchronize` first";
+        self.report(Origin::Data, race.help(help));
+        self.stop_watching_mirror(address)
+    }
+
+    pub(super) fn stop_watching_mirror(&mut self, address: u64) -> Answer {
+        if let Some(mirror) = self.mirrors.containing(address) {
+            self.host.unmark(&mirror, Mark::DeviceReads)?;
+            self.host.unmark(&mirror, Mark::DeviceWrites)?;
+        }
+        Ok(())
+    }
+
+    fn title_at(&self, address: u64) -> String {
+        match self.block_near(address) {
+            Some(block) => format!(
+                "{}, at byte {}",
+                block.title,
+                address.saturating_sub(block.object.address())
+            ),
+            None => "registered host memory".into(),
+        }
+    }
+
+    /// Marks or unmarks the part of a footprint that the host can reach.
+    fn each_mark(&mut self, footprint: &Footprint, apply: Marker) -> Answer {
+        marks_of(footprint)
+            .filter(|(range, _)| self.mirrors.containing(range.start).is_some())
+            .try_for_each(|(range, mark)| Ok(apply(&mut self.host, range, mark)?))
+    }
+
+    fn each_pending_mark(&mut self, apply: Marker) -> Answer {
+        let marks = self
+            .streams
+            .order
+            .pending()
+            .flat_map(|work| marks_of(&work.footprint));
+        marks
+            .filter(|(range, _)| self.mirrors.containing(range.start).is_some())
+            .try_for_each(|(range, mark)| Ok(apply(&mut self.host, range, mark)?))
+    }
+
+    pub(super) fn mark_pending(&mut self) -> Answer {
+        self.each_pending_mark(Channel::mark)
+    }
+
+    /// A host function runs in its stream's order, so the marks, which are the host's view, are lifted.
+    pub(super) fn enter_callback(&mut self, stream: u64) -> Answer {
+        self.stream(stream)?;
+        self.each_pending_mark(Channel::unmark)
+    }
+
+    pub(super) fn hold_output(&mut self, stream: usize, number: u64, text: &[u8]) {
+        if !text.is_empty() {
+            self.streams.outputs.push(Output {
+                stream,
+                number,
+                site: self.site.clone(),
+                text: text.into(),
+            });
+        }
+    }
+
+    pub(super) fn flush_output(&mut self) -> Answer {
+        self.streams
+            .outputs
+            .drain(..)
+            .try_for_each(|output| Ok(self.host.print(&output.text)?))
+    }
+
+    pub(super) fn report_lost_output(&mut self) {
+        if let Some(output) = self.streams.outputs.first() {
+            let finding = warning(
+                Kind::Race,
+                "the program ends without waiting for a kernel, so what that prints is lost",
+            );
+            let finding = output.site.blame(finding, "launched here");
+            self.report(
+                Origin::Call,
+                finding.help("call `cudaDeviceSynchronize()` before `main` returns"),
+            );
+        }
+    }
+}
+
+type Marker = fn(&mut Channel, &Range<u64>, Mark) -> std::io::Result<()>;
+
+fn marks_of(footprint: &Footprint) -> impl Iterator<Item = (&Range<u64>, Mark)> {
+    let reads = footprint.read().map(|range| (range, Mark::DeviceReads));
+    reads.chain(footprint.written().map(|range| (range, Mark::DeviceWrites)))
+}
+
+fn with_party(finding: Finding, work: &Work, party: Party, remark: &str) -> Finding {
+    let verb = if party.writes { "written" } else { "read" };
+    let finding = work
+        .site
+        .label(finding, format!("{verb} by {}{remark}", work.title));
+    match &party.access.location {
+        Some(line) => finding.at(line.clone(), format!("{verb} here")),
+        None => finding,
+    }
+}

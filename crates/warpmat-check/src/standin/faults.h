@@ -1,0 +1,70 @@
+// Tells warpmat of the host code's bad accesses and crashes. It ends the process if they are fatal.
+
+void onAccess(word address, word size, bool writing) {
+    bool inBounds = bytesInBounds(address, size) == size;
+    unsigned marks = 0;
+    for (word at = address & ~word(7); at < address + size; at += 8) marks |= marksIn(shadowOf(at));
+    if (writing) marks &= ~MARK_UNSET;
+    else marks &= ~MARK_DEVICE_READS;
+    if (marks & MARK_UNSET && !holdsUnset(address, size)) marks &= ~MARK_UNSET;
+    if (marks || !inBounds) forward(CALL_onAccess, {{address, size, writing, inBounds, marks}});
+}
+
+// The sanitizer's own reports: from library functions such as `memcpy`, and from `free`.
+void onReport(const char *) {
+    const char *description = __asan_get_report_description();
+    word address = (word)__asan_get_report_address(), size = __asan_get_report_access_size();
+    bool watched = size && marksIn(shadowOf(address));
+    forward(CALL_onReport, {{address, size, word(__asan_get_report_access_type()), watched, (word)description, strlen(description)}});
+}
+
+// Checked frames are several times their usual size, so deep recursion gets more room, once.
+bool growStack() {
+    static bool grown;
+    rlimit limit;
+    if (grown || getrlimit(RLIMIT_STACK, &limit) != 0) return false;
+    grown = true;
+    limit.rlim_cur = limit.rlim_cur < limit.rlim_max / 4 ? limit.rlim_cur * 4 : limit.rlim_max;
+    return setrlimit(RLIMIT_STACK, &limit) == 0;
+}
+
+void onSignal(int number, siginfo_t *info, void *context) {
+    if (number == SIGXCPU && inCall) return;  // warpmat is about to hear from this thread anyway
+    if (probing) siglongjmp(*probing, 1);
+#ifdef __x86_64__
+    word stackPointer = ((ucontext_t *)context)->uc_mcontext.gregs[REG_RSP];
+#else
+    word stackPointer = ((ucontext_t *)context)->uc_mcontext.sp;
+#endif
+    word address = (word)info->si_addr;
+    bool overflow = number == SIGSEGV && address - stackPointer + 65536 < 2 * 65536;
+    Stack stack = currentStack();
+    if (overflow && stack.depth == FRAMES && growStack()) return;
+    if (!inCall) {
+        if (ftrylockfile(stdout) == 0) fflush(stdout);
+        forwardFrom(stack, CALL_onSignal, {{word(number), address, overflow}});
+    }
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+// Runs before the constructors that register the program's kernels.
+__attribute__((constructor(101))) void start() {
+    channel = atoi(getenv("WARPMAT_CHANNEL"));
+    fcntl(channel, F_SETFD, FD_CLOEXEC);
+    owner = getpid();
+    word scale;
+    __asan_get_shadow_mapping(&scale, &shadowOffset);
+    __asan_set_error_report_callback(onReport);
+
+    // With both line-buffered, reading flushes a prompt even into a pipe.
+    setvbuf(stdin, nullptr, _IOLBF, 0);
+    setvbuf(stdout, nullptr, _IOLBF, 0);
+
+    struct sigaction action = {};
+    action.sa_sigaction = onSignal;
+    action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
+    const int fatal[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGXCPU};
+    for (int number : fatal) sigaction(number, &action, nullptr);
+    forward(CALL_onStart, {});
+}

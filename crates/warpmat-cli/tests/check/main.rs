@@ -1,0 +1,36 @@
+//! `warpmat check` and `warpmat setup`, run as a user runs them.
+
+mod cases;
+mod command;
+mod corpus;
+mod manual;
+mod setup;
+mod support;
+
+use libtest_mimic::{Arguments, Trial};
+
+fn main() -> std::process::ExitCode {
+    let has_nvcc = warpmat::cuda_folders()
+        .iter()
+        .any(|folder| folder.join("bin/nvcc").is_file());
+    let needing_nvcc = [
+        corpus::trials(),
+        cases::trials(),
+        command::trials(),
+        manual::trials(),
+    ]
+    .into_iter()
+    .flatten();
+    let skip_without_nvcc = |trial: Trial| {
+        if has_nvcc {
+            trial
+        } else {
+            trial.with_ignored_flag(true)
+        }
+    };
+    let trials = needing_nvcc
+        .map(skip_without_nvcc)
+        .chain(setup::trials())
+        .collect();
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
