@@ -45,3 +45,7 @@ pub use element::{Distance, Element, Scalar};
 pub use error::{Error, Findings, Result};
 pub use grid::{Cell, Costs, Grid, Planner, Point, Route};
 pub use sparse::{Classic, Csr, Ell};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/library.md")]
+struct Manual;

@@ -45,6 +45,8 @@ pub(crate) struct Properties {
     pub index: usize,
     pub name: String,
     pub multiprocessors: usize,
+    /// The most shared memory that one block may ask for, in bytes.
+    pub shared_memory: usize,
     /// What a job may take for scratch, and the pool may keep for the next one, in bytes.
     pub scratch_bytes: usize,
     pub kernels: Kernels,

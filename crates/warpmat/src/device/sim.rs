@@ -47,6 +47,7 @@ impl Simulator {
             index: OPENED.fetch_add(1, Ordering::Relaxed),
             name: "checking simulator".into(),
             multiprocessors: 2,
+            shared_memory: 16 << 10,
             scratch_bytes: 4 << 20,
             kernels: Kernels::Portable,
         };

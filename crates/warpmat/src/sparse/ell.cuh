@@ -1,11 +1,11 @@
 // A sliced ELLPACK matrix as kernels see it; storage.rs describes the arrays.
 //
-// A kernel that walks it has a warp for each chunk of a long row, and then one for each slice.
+// A kernel that walks it has a warp for each chunk of a long row, and one for each slice.
 // In a slice a lane is a row, and a vote tells it where its next entry lies.
 #pragma once
 #include "strided.cuh"
 
-constexpr u32 LONG = 255;
+constexpr u32 LONG = 255, NO_ENTRY = ~0u;
 
 struct LongRow {
     i64 start, first_chunk;
@@ -23,6 +23,8 @@ struct Ell {
     T *long_values;
     u32 *chunk_owners;
     i64 rows, chunks;
+
+    METHOD i64 warps() const { return chunks + ceil_div(rows, 32); }
 };
 
 // An entry of the compressed rows that a matrix is arranged from.
@@ -123,21 +125,48 @@ template <typename AnyWalk, typename Visit>
 INLINE void visit_entries(AnyWalk walk, Visit visit) {
     constexpr int AT_ONCE = 4;
     for (u32 first = 0; first < walk.steps; first += AT_ONCE) {
-        u32 places[AT_ONCE], cols[AT_ONCE];
+        u32 cols[AT_ONCE];
+        T values[AT_ONCE];
         UNROLL for (int i = 0; i < AT_ONCE; i++) {
-            places[i] = walk.place(first + i);
-            cols[i] = walk.has(first + i) ? walk.col(places[i]) : 0;
+            u32 place = walk.place(first + i);
+            cols[i] = walk.has(first + i) ? walk.col(place) : NO_ENTRY;
+            values[i] = walk.has(first + i) ? __ldcs(walk.values + place) : 0;
         }
+        UNROLL for (int i = 0; i < AT_ONCE; i++) visit((u32)walk.row, cols[i], values[i]);
+    }
+}
+
+// The whole warp calls visit(row, col, value) until each entry of the matrix's warp `warp` has been
+// passed. A lane that has none passes the column NO_ENTRY.
+template <typename Visit>
+INLINE void for_each_entry(const Ell &ell, i64 warp, Visit visit) {
+    i64 slice = warp - ell.chunks;
+    if (slice < 0) visit_entries(Walk<true>(ell, warp), visit);
+    else if (slice * 32 < ell.rows) visit_entries(Walk<false>(ell, slice), visit);
+}
+
+template <typename Index, typename Visit>
+INLINE void visit_columns(const Index *offsets, u32 count, u32 base, Visit visit) {
+    constexpr int AT_ONCE = 8;
+    for (u32 first = lane_index(); first < count; first += 32 * AT_ONCE) {
+        u32 cols[AT_ONCE];
+        UNROLL for (int i = 0; i < AT_ONCE; i++) cols[i] = first + 32 * i < count ? base + __ldg(offsets + first + 32 * i) : NO_ENTRY;
         UNROLL for (int i = 0; i < AT_ONCE; i++) {
-            if (walk.has(first + i)) visit((u32)walk.row, cols[i], walk.values + places[i]);
+            if (cols[i] != NO_ENTRY) visit(cols[i]);
         }
     }
 }
 
-// Calls visit(row, col, &value) for each of this warp's entries.
+// Calls visit(col) for each entry of the matrix's warp `warp`. With no rows to tell apart, that
+// takes no votes and leaves no lane idle.
 template <typename Visit>
-INLINE void for_each_entry(const Ell &ell, Visit visit) {
-    i64 slice = warp_index() - ell.chunks;
-    if (slice < 0) visit_entries(Walk<true>(ell, warp_index()), visit);
-    else if (slice * 32 < ell.rows) visit_entries(Walk<false>(ell, slice), visit);
+INLINE void for_each_column(const Ell &ell, i64 warp, Visit visit) {
+    i64 slice = warp - ell.chunks;
+    if (slice < 0) {
+        Walk<true> chunk(ell, warp);
+        visit_columns(chunk.columns, chunk.count, 0, visit);
+    } else if (slice * 32 < ell.rows) {
+        i64 start = ell.slice_starts[slice];
+        visit_columns(ell.offsets + start, ell.slice_starts[slice + 1] - start, ell.slice_bases[slice], visit);
+    }
 }

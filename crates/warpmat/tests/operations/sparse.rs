@@ -13,6 +13,11 @@ pub const CHECKS: &[Check] = &[
     ("products_f64", ALL, products::<f64>),
     ("products_i32", ALL, products::<i32>),
     ("wide_with_long_rows", ALL, wide_with_long_rows),
+    (
+        "transpose_of_a_vast_matrix",
+        crate::REAL,
+        transpose_of_a_vast_matrix,
+    ),
     ("nans_stay_in_their_rows", ALL, nans_stay_in_their_rows),
     (
         "one_long_row_costs_its_own_entries",
@@ -231,6 +236,26 @@ fn wide_with_long_rows(device: &Device) {
         check_product(device, &ell, &plain, 1, random);
         check_product(device, &ell, &plain, 4, random);
     }
+}
+
+/// Too many columns for the GPU's buckets.
+fn transpose_of_a_vast_matrix(device: &Device) {
+    let (rows, cols) = ([0, 0, 2, 2], [5, 19_999_999, 0, 5]);
+    let ell = ok(Ell::from_triplets(
+        device,
+        (3, 20_000_000),
+        &rows,
+        &cols,
+        &[1, 2, 3, 4],
+    ));
+    assert_eq!(
+        ok(ok(ell.transpose()).to_triplets()),
+        (
+            vec![0, 5, 5, 19_999_999],
+            vec![2, 0, 2, 0],
+            vec![3, 1, 4, 2]
+        )
+    );
 }
 
 fn nans_stay_in_their_rows(device: &Device) {

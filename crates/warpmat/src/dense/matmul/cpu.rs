@@ -85,17 +85,18 @@ fn one<T: Scalar>(
             ),
         };
     }
-    let height = (STEPS_AT_ONCE / n.saturating_mul(k)).max(SHORTEST_BAND);
+    let band = |across: usize| (STEPS_AT_ONCE / across.saturating_mul(k)).max(SHORTEST_BAND);
+    let (height, width) = (band(n), band(band(n).min(m)));
     for top in (0..m).step_by(height) {
-        interrupt.check()?;
-        let rows = top..m.min(top.saturating_add(height));
-        float_product(
-            a.first.part(rows.clone(), 0..k),
-            b.first,
-            alpha,
-            beta,
-            out.reborrow().part(rows, 0..n),
-        );
+        for left in (0..n).step_by(width) {
+            interrupt.check()?;
+            let (rows, cols) = (top..m.min(top + height), left..n.min(left + width));
+            let (a, b) = (
+                a.first.part(rows.clone(), 0..k),
+                b.first.part(0..k, cols.clone()),
+            );
+            float_product(a, b, alpha, beta, out.reborrow().part(rows, cols));
+        }
     }
     Ok(())
 }

@@ -4,6 +4,7 @@ mod cpu;
 mod cpu_integer;
 mod gpu;
 mod hopper;
+mod tiling;
 
 use super::batch::common_count;
 use super::{Batch, BatchView, BatchViewMut, Matrix, View, ViewMut};

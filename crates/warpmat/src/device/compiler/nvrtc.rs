@@ -143,11 +143,7 @@ impl Nvrtc {
         unsafe {
             let destroy = self.function::<Destroy>("nvrtcDestroyProgram")?;
             let create = self.function::<Create>("nvrtcCreateProgram")?;
-            let headers = if std::env::var("TUNE_DIR").is_ok() {
-                0
-            } else {
-                names.len() as c_int - 1
-            }; // TUNE
+            let headers = names.len() as c_int - 1;
             if create(
                 &mut handle,
                 texts[0],

@@ -38,10 +38,6 @@ impl Source {
             headers: self.headers,
             exported: None,
         };
-        let program = match std::env::var("TUNE_DEF") {
-            Ok(d) => d.split('+').fold(program, |p, d| p.define(d, "")),
-            _ => program,
-        }; // TUNE
         #[cfg(test)]
         let program = super::testing::mutate(program);
         program
@@ -87,13 +83,6 @@ impl Program {
     /// The text with its definitions in front. As `-D` options they would also reach NVRTC's
     /// built-in header, which has its own use for names like `T`.
     pub fn specialised_text(&self) -> String {
-        if let Ok(dir) = std::env::var("TUNE_DIR") {
-            return format!(
-                "{}\n#include \"{dir}/{}\"\n",
-                &self.key[self.name().len()..],
-                self.name()
-            );
-        } // TUNE
         format!("{}\n#line 1\n{}", &self.key[self.name().len()..], self.text)
     }
 

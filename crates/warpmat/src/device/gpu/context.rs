@@ -117,6 +117,9 @@ impl Context {
             index,
             name,
             multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+            shared_memory: attribute(
+                Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+            )?,
             scratch_bytes: memory / SCRATCH_SHARE,
             kernels: Kernels::from_env(capability == 90)?,
         };

@@ -5,7 +5,7 @@ use super::metric::{Metric, Word, out_of_range};
 use super::rooms::{MOST_DOORS, Plan, SIDE, WINDOW};
 use crate::dense::strided::STRIDED;
 use crate::device::host::interrupt::Interrupt;
-use crate::device::{Buffer, Program, Source, source, tune};
+use crate::device::{Buffer, Program, Source, source};
 use crate::grid::graph::{GRAPH, NO_NODE};
 use crate::{Device, Distance, Planner, Result, ViewMut};
 
@@ -98,16 +98,13 @@ fn fields<W: Word>(
         Buffer::<u32>::new(device, 2 * count * nodes)?,
     );
     let field_bytes = nodes * size_of::<W>();
-    let is_shared = field_bytes <= tune("G_SHARED", SHARED_FIELD_BYTES);
+    let is_shared = field_bytes <= SHARED_FIELD_BYTES;
     // A wavefront is about as long as the map is wide. Many searches fill the GPU with fewer threads each.
     let spare_threads = device.properties()?.multiprocessors * 2048 / count;
-    let threads = tune(
-        "G_THREADS",
-        (2 * nodes.isqrt())
-            .min(spare_threads.max(128))
-            .clamp(32, 1024)
-            .next_multiple_of(32),
-    );
+    let threads = (2 * nodes.isqrt())
+        .min(spare_threads.max(128))
+        .clamp(32, 1024)
+        .next_multiple_of(32);
     wavefront_program::<W>(is_shared)
         .kernel("wavefront", count, threads)
         .shared(if is_shared { field_bytes } else { 0 })

@@ -140,7 +140,10 @@ pub fn arrange<T: Scalar>((rows, cols): (usize, usize), from: &Compressed<T>) ->
         Buffer::<u64>::zeroed(device, TALLIES + 3)?,
     );
     slices_program::<T>(false, from.is_sorted)
-        .kernel_for_each("measure_slices", 32 * slices)
+        .kernel_for_each(
+            "measure_slices",
+            (32 * slices).min(1024 * device.properties()?.multiprocessors),
+        )
         .run(
             device,
             &[

@@ -14,7 +14,7 @@ struct Row {
     const Entry *entries;
     u32 length, tallies[TALLIES];
 
-    METHOD Row(const i64 *offsets, const Entry *all, i64 rows, u32 longest) : index(thread_index()) {
+    METHOD Row(const i64 *offsets, const Entry *all, i64 slice, i64 rows, u32 longest) : index(slice * 32 + lane_index()) {
         i64 start = index < rows ? offsets[index] : 0;
         entries = all + start;
         length = index < rows ? offsets[index + 1] - start : 0;
@@ -33,25 +33,30 @@ INLINE void raise_to(u64 *record, u32 value) {
 
 KERNEL __launch_bounds__(256)
     measure_slices(const i64 *offsets, const Entry *entries, i64 rows, u32 longest, u32 *counts, u32 *bases, Summary *summary) {
-    i64 slice = warp_index(), slices = ceil_div(rows, 32);
-    if (slice >= slices) return;
-    Row row(offsets, entries, rows, longest);
-    u32 length = row.tallies[SLICE_ENTRIES], lowest = ~0u, highest = 0;
-    for (u32 i = 0; i < length; i += IS_SORTED ? max(length - 1, 1) : 1) {
-        lowest = min(lowest, row.entries[i].col);
-        highest = max(highest, row.entries[i].col);
+    // A warp takes many slices, so that few atomics meet at the summary.
+    u32 widest = 0, longest_short = 0, longest_long = 0;
+    for (i64 slice = warp_index(), slices = ceil_div(rows, 32); slice < slices; slice += thread_count() / 32) {
+        Row row(offsets, entries, slice, rows, longest);
+        u32 length = row.tallies[SLICE_ENTRIES], lowest = ~0u, highest = 0;
+        // Once one slice is too wide for 16 bits, all have 32, and any base will do.
+        for (u32 i = 0; i < length && widest >> 16 == 0; i += IS_SORTED ? max(length - 1, 1) : 1) {
+            lowest = min(lowest, row.entries[i].col);
+            highest = max(highest, row.entries[i].col);
+        }
+        highest = warp_max(highest);
+        lowest = min(~warp_max(~lowest), highest);
+        if (lane_index() == 0) bases[slice] = lowest;
+        UNROLL for (int tally = 0; tally < TALLIES; tally++) {
+            u32 sum = warp_running_sum(row.tallies[tally]);
+            if (lane_index() == 31) counts[tally * slices + slice] = sum;
+        }
+        widest = max(widest, highest - lowest);
+        longest_short = max(longest_short, length);
+        longest_long = max(longest_long, row.tallies[LONG_ENTRIES]);
     }
-    highest = warp_max(highest);
-    lowest = min(~warp_max(~lowest), highest);
-    if (lane_index() == 0) bases[slice] = lowest;
-    UNROLL for (int tally = 0; tally < TALLIES; tally++) {
-        u32 sum = warp_running_sum(row.tallies[tally]);
-        if (lane_index() == 31) counts[tally * slices + slice] = sum;
-    }
-    // Past 16 bits the span no longer matters, and the record need not move again.
-    raise_to(&summary->widest_span, min(highest - lowest, 1u << 16));
-    raise_to(&summary->longest_short, length);
-    raise_to(&summary->longest_long, row.tallies[LONG_ENTRIES]);
+    raise_to(&summary->widest_span, widest);
+    raise_to(&summary->longest_short, longest_short);
+    raise_to(&summary->longest_long, longest_long);
 }
 
 KERNEL collect_totals(const u64 *sums, i64 slices, Summary *summary) {
@@ -64,7 +69,13 @@ constexpr int FILL_THREADS = 64;
 // Both arrays are this thread's, with its elements FILL_THREADS apart.
 INLINE void sort_row(const Entry *entries, u32 length, u32 *cols, u8 *order) {
     constexpr int AT_ONCE = 8;
-    for (u32 i = 0; i < length; i++) cols[i * FILL_THREADS] = entries[i].col;
+    for (u32 first = 0; first < length; first += AT_ONCE) {
+        u32 own[AT_ONCE];
+        UNROLL for (int i = 0; i < AT_ONCE; i++) own[i] = first + i < length ? entries[first + i].col : 0;
+        UNROLL for (int i = 0; i < AT_ONCE; i++) {
+            if (first + i < length) cols[(first + i) * FILL_THREADS] = own[i];
+        }
+    }
     for (u32 first = 0; first < length; first += AT_ONCE) {
         u32 own[AT_ONCE], ranks[AT_ONCE] = {};
         UNROLL for (int i = 0; i < AT_ONCE; i++) own[i] = cols[min(first + i, length - 1) * FILL_THREADS];
@@ -83,7 +94,7 @@ KERNEL __launch_bounds__(FILL_THREADS)
     extern __shared__ u32 sorting[];
     i64 slice = warp_index(), slices = ceil_div(ell.rows, 32);
     if (slice >= slices) return;
-    Row row(offsets, entries, ell.rows, longest);
+    Row row(offsets, entries, slice, ell.rows, longest);
     i64 firsts[TALLIES];
     UNROLL for (int tally = 0; tally < TALLIES; tally++) {
         firsts[tally] = sums[tally * (slices + 1) + slice] + warp_running_sum(row.tallies[tally]) - row.tallies[tally];

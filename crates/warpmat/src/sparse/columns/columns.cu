@@ -1,5 +1,5 @@
 // Columns of a sliced ELLPACK matrix. Every entry looks itself up among the columns asked for, so
-// one pass serves them all, and a value is loaded only if it is wanted.
+// one pass serves them all.
 #include "ell.cuh"
 
 struct Pick {
@@ -28,29 +28,38 @@ struct Picks {
     }
 };
 
-// Writes the entries into a dense result that has been cleared.
-KERNEL __launch_bounds__(256) spread_columns(Ell ell, Picks picks, Rows out) {
-    for_each_entry(ell, [&](u32 row, u32 col, const T *value) {
-        picks.for_each_slot(col, [&](u32 slot) { *out.at(row, slot) = *value; });
+// Calls visit(row, slot, value) for each of this warp's entries that is wanted.
+template <typename Visit>
+INLINE void for_each_picked(const Ell &ell, const Picks &picks, Visit visit) {
+    if (IS_PICKED) {
+        // Most warps hold nothing that is wanted, and their columns alone tell that sooner.
+        i64 slice = warp_index() - ell.chunks;
+        if (slice >= 0 && slice * 32 < ell.rows) {
+            u64 base = ell.slice_bases[slice];
+            if (base > picks.highest || base + Offset(~0u) < picks.lowest) return;
+        }
+        bool holds = false;
+        for_each_column(ell, warp_index(), [&](u32 col) { picks.for_each_slot(col, [&](u32) { holds = true; }); });
+        if (!__any_sync(ALL_LANES, holds)) return;
+    }
+    for_each_entry(ell, warp_index(), [&](u32 row, u32 col, T value) {
+        if (col != NO_ENTRY) picks.for_each_slot(col, [&](u32 slot) { visit(row, slot, value); });
     });
+}
+
+// Writes the entries into a dense result that has been cleared.
+KERNEL spread_columns(Ell ell, Picks picks, Rows out) {
+    for_each_picked(ell, picks, [&](u32 row, u32 slot, T value) { *out.at(row, slot) = value; });
 }
 
 // A sparse result holds the picked columns, or else is the transpose. Its rows are counted, and then
 // filled in whatever order the threads come; arranging them as slices sorts them.
-template <typename Visit>
-INLINE void for_each_regrouped(const Ell &ell, const Picks &picks, Visit visit) {
-    for_each_entry(ell, [&](u32 row, u32 col, const T *value) {
-        picks.for_each_slot(col, [&](u32 slot) { visit(IS_PICKED ? row : col, IS_PICKED ? slot : row, value); });
-    });
+KERNEL count_regrouped(Ell ell, Picks picks, u32 *counts) {
+    for_each_picked(ell, picks, [&](u32 row, u32 slot, T) { atomicAdd(counts + (IS_PICKED ? row : slot), 1); });
 }
 
-KERNEL __launch_bounds__(256) count_regrouped(Ell ell, Picks picks, u32 *counts) {
-    for_each_regrouped(ell, picks, [&](u32 row, u32, const T *) { atomicAdd(counts + row, 1); });
-}
-
-// Fills the result's rows from `first` up to `end`.
-KERNEL __launch_bounds__(256) place_regrouped(Ell ell, Picks picks, u32 first, u32 end, u64 *cursors, Entry *entries) {
-    for_each_regrouped(ell, picks, [&](u32 row, u32 col, const T *value) {
-        if (row >= first && row < end) entries[atomicAdd(cursors + row, 1)] = {col, __ldg(value)};
+KERNEL place_regrouped(Ell ell, Picks picks, u64 *cursors, Entry *out) {
+    for_each_picked(ell, picks, [&](u32 row, u32 slot, T value) {
+        out[atomicAdd(cursors + (IS_PICKED ? row : slot), 1)] = {IS_PICKED ? slot : row, value};
     });
 }

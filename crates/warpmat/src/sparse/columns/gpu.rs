@@ -2,7 +2,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::{Pick, Picks};
 use crate::dense::strided::STRIDED;
-use crate::device::{Buffer, Program, Source, source, tune};
+use crate::device::{Buffer, Program, Source, source};
 use crate::sparse::Ell;
 use crate::sparse::build::gpu::{Compressed, arrange, scan};
 use crate::sparse::storage::{self, ELL};
@@ -55,6 +55,11 @@ pub fn spread<T: Scalar>(ell: &Ell<T>, picks: Picks, mut out: ViewMut<T>) -> Res
 }
 
 pub fn regroup<T: Scalar>(ell: &Ell<T>, picks: Picks) -> Result<Ell<T>> {
+    if picks.is_none()
+        && let Some(transposed) = super::buckets::transpose(ell)?
+    {
+        return Ok(transposed);
+    }
     let (device, arrays, threads) = (ell.device(), ell.storage.arrays(), ell.storage.threads());
     let (rows, cols) = picks.map_or((ell.cols, ell.rows), |picks| (ell.rows, picks.len()));
     let (on_device, _list) = upload(device, picks)?;
@@ -72,28 +77,15 @@ pub fn regroup<T: Scalar>(ell: &Ell<T>, picks: Picks) -> Result<Ell<T>> {
         None => ell.nonzeros(),
     };
     let entries = Buffer::new(device, 2 * nonzeros)?;
-    let passes = if ell.storage.is_narrow() {
-        1
-    } else {
-        entries
-            .bytes()
-            .div_ceil(tune("PASS_MB", 36) << 20)
-            .clamp(1, 8)
-    };
-    for pass in 0..passes {
-        let [first, end] = [pass, pass + 1].map(|part| (rows * part / passes) as u32);
-        program.kernel_for_each("place_regrouped", threads).run(
-            device,
-            &[
-                &arrays,
-                &on_device,
-                &first,
-                &end,
-                &offsets.address_of(1),
-                &entries.address(),
-            ],
-        )?;
-    }
+    program.kernel_for_each("place_regrouped", threads).run(
+        device,
+        &[
+            &arrays,
+            &on_device,
+            &offsets.address_of(1),
+            &entries.address(),
+        ],
+    )?;
     arrange(
         (rows, cols),
         &Compressed {

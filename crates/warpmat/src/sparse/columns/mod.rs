@@ -1,5 +1,6 @@
 //! Columns of an [`Ell`]: some of them or all, dense or sparse.
 
+mod buckets;
 mod cpu;
 mod gpu;
 

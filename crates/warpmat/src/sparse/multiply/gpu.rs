@@ -1,5 +1,5 @@
 use crate::dense::strided::STRIDED;
-use crate::device::{Buffer, Program, Source, source, tune};
+use crate::device::{Buffer, Program, Source, source};
 use crate::sparse::Ell;
 use crate::sparse::storage::{self, ELL};
 use crate::{Blocks, Result, Scalar, Threads, View, ViewMut};
@@ -15,8 +15,7 @@ fn program<T: Scalar>(is_narrow: bool, lanes: usize, pack: usize) -> Program {
     storage::program::<T>(&PRODUCT, is_narrow)
         .define("LANES", lanes)
         .define("PACK", pack)
-        .define("STEPS_AHEAD", (tune("SP_ONCE", 8) / lanes).max(1))
-        .define("STREAM", tune("SP_STREAM", 0))
+        .define("STEPS_AHEAD", (4 / lanes).max(1))
 }
 
 pub fn multiply<T: Scalar>(ell: &Ell<T>, b: View<T>, mut out: ViewMut<T>) -> Result<()> {
@@ -28,6 +27,8 @@ pub fn multiply<T: Scalar>(ell: &Ell<T>, b: View<T>, mut out: ViewMut<T>) -> Res
     let pack = if is_aligned { wide } else { 1 };
     let lanes = (b.cols / pack).next_power_of_two().min(MOST_LANES);
     let program = program::<T>(storage.is_narrow(), lanes, pack);
+    // The share of the warps that take chunks, in units of 2⁻³², rounded up.
+    let chunk_share = (storage.chunk_owners.len() << 32).div_ceil(storage.threads() / 32);
     for left in (0..b.cols).step_by(MOST_STRIPS * lanes * pack) {
         let width = (b.cols - left).min(MOST_STRIPS * lanes * pack);
         let (b, out) = (
@@ -35,7 +36,7 @@ pub fn multiply<T: Scalar>(ell: &Ell<T>, b: View<T>, mut out: ViewMut<T>) -> Res
             out.reborrow().part(0..ell.rows, left..left + width),
         );
         let partial = Buffer::<T>::new(device, storage.chunk_owners.len() * width)?;
-        let threads = Threads::new(tune("SP_THREADS", 128), 1, 1);
+        let threads = Threads::new(128, 1, 1);
         let blocks = Blocks::covering(
             [storage.threads(), width.div_ceil(lanes * pack), 1],
             threads,
@@ -50,6 +51,7 @@ pub fn multiply<T: Scalar>(ell: &Ell<T>, b: View<T>, mut out: ViewMut<T>) -> Res
                     &out.strided(),
                     &partial.address(),
                     &width,
+                    &chunk_share,
                 ],
             )?;
         let long_rows = storage.long_rows.len();

@@ -10,8 +10,6 @@
 
 using Sums = Pack<T, PACK>;
 
-constexpr u32 NO_ENTRY = ~0u;
-
 // Adds to sums[i] the products of the entries of lane i of this group, or all to the one sum.
 template <int COUNT, typename AnyWalk>
 INLINE void add_products(Sums (&sums)[COUNT], AnyWalk walk, const T *b, i64 b_stride, bool has_columns) {
@@ -21,7 +19,7 @@ INLINE void add_products(Sums (&sums)[COUNT], AnyWalk walk, const T *b, i64 b_st
         UNROLL for (int step = 0; step < STEPS_AHEAD; step++) {
             u32 place = walk.place(first + step);
             cols[step] = walk.has(first + step) ? walk.col(place) : NO_ENTRY;
-            values[step] = walk.has(first + step) ? (STREAM ? __ldcs(walk.values + place) : __ldg(walk.values + place)) : 0;
+            values[step] = walk.has(first + step) ? __ldg(walk.values + place) : 0;
         }
         // An absent entry is 0 * 0: it must not meet B, where it could find a NaN.
         Sums factors[STEPS_AHEAD][LANES] = {};
@@ -40,18 +38,22 @@ INLINE void add_products(Sums (&sums)[COUNT], AnyWalk walk, const T *b, i64 b_st
     }
 }
 
-KERNEL sparse_product(Ell ell, Strided b, Rows out, T *partial, i64 width) {
-    i64 slice = warp_index() - ell.chunks, left = ((i64)blockIdx.y * LANES + lane_index() % LANES) * PACK;
+KERNEL sparse_product(Ell ell, Strided b, Rows out, T *partial, i64 width, u64 chunk_share) {
+    if (warp_index() >= ell.warps()) return;
+    // Chunks wait on bandwidth and slices on latency, so the two are dealt out evenly mixed.
+    i64 chunk = warp_index() * chunk_share >> 32, slice = warp_index() - chunk;
+    bool is_chunk = (warp_index() + 1) * chunk_share >> 32 > chunk;
+    i64 left = ((i64)blockIdx.y * LANES + lane_index() % LANES) * PACK;
     bool has_columns = LANES == 1 || left < width;
-    if (slice < 0) {
+    if (is_chunk) {
         Sums sums[1] = {};
-        add_products(sums, Walk<true>(ell, warp_index()), b.data + left, b.row_stride, has_columns);
+        add_products(sums, Walk<true>(ell, chunk), b.data + left, b.row_stride, has_columns);
         UNROLL for (int e = 0; e < PACK; e++) {
             T sum = sums[0].at[e];
             UNROLL for (int step = LANES; step < 32; step *= 2) sum += __shfl_xor_sync(ALL_LANES, sum, step);
-            if (lane_index() < LANES && has_columns) partial[warp_index() * width + left + e] = sum;
+            if (lane_index() < LANES && has_columns) partial[chunk * width + left + e] = sum;
         }
-    } else if (slice * 32 < ell.rows) {
+    } else {
         Walk<false> walk(ell, slice);
         Sums sums[LANES] = {};
         add_products(sums, walk, b.data + left, b.row_stride, has_columns);
@@ -67,11 +69,16 @@ KERNEL sparse_product(Ell ell, Strided b, Rows out, T *partial, i64 width) {
 }
 
 KERNEL sum_chunks(Ell ell, i64 long_rows, const T *partial, Rows out, i64 width) {
+    constexpr int AT_ONCE = 48;
     if (thread_index() >= long_rows * width) return;
-    LongRow owner = ell.long_rows[thread_index() / width];
-    i64 col = thread_index() % width;
+    i64 index = width == 1 ? thread_index() : thread_index() / width, col = thread_index() - index * width;
+    LongRow owner = ell.long_rows[index];
+    partial += owner.first_chunk * width + col;
     T sum = 0;
-#pragma unroll 32
-    for (u32 chunk = 0; chunk < ceil_div(owner.length, CHUNK); chunk++) sum += partial[(owner.first_chunk + chunk) * width + col];
+    for (int left = ceil_div(owner.length, CHUNK); left > 0; left -= AT_ONCE, partial += AT_ONCE * width) {
+        T terms[AT_ONCE];
+        UNROLL for (int i = 0; i < AT_ONCE; i++) terms[i] = i < left ? partial[i * width] : 0;
+        UNROLL for (int i = 0; i < AT_ONCE; i++) sum += terms[i];
+    }
     *out.at(owner.row, col) = sum;
 }

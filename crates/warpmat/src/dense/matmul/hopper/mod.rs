@@ -10,35 +10,27 @@ use crate::device::{Kernels, Properties};
 use crate::element::Kind;
 use crate::{BatchViewMut, Result, Scalar, ViewMut};
 
-/// Rough rates on an H100, in a microsecond. They only have to tell which path is faster.
-const PORTABLE_STEPS: f64 = 20e6;
-const PACKED_VALUES: f64 = 0.2e6;
-
-pub fn is_faster<T: Scalar>(product: &BatchProduct<T>, count: usize, gpu: &Properties) -> bool {
+/// Whether the tensor cores would beat a portable kernel that takes `portable_micros`.
+/// The figures are rough ones for an H100.
+pub fn is_faster<T: Scalar>(
+    product: &BatchProduct<T>,
+    portable_micros: f64,
+    gpu: &Properties,
+) -> bool {
     let (m, n, k) = product.sizes();
     if product.math == Math::Ieee || gpu.kernels == Kernels::Portable || k == 0 {
         return false;
     }
-    let waves = |rows: usize, cols: usize| {
-        (m.div_ceil(rows) * n.div_ceil(cols)).div_ceil(gpu.multiprocessors) as f64
+    let waves =
+        |cols: usize| (m.div_ceil(128) * n.div_ceil(cols)).div_ceil(gpu.multiprocessors) as f64;
+    let (packing, k) = ((m + n + 256) as f64 * k as f64 / 0.22e6, k as f64);
+    let micros = match T::KIND {
+        Kind::F64 => 6.0 + waves(128) * (k + 64.0) / 14.0,
+        // The plain units multiply integers at half the rate of floats.
+        Kind::I32 => (12.0 + packing + waves(256) * (k + 128.0) / 20.0) / 1.8,
+        _ => 18.0 + packing + waves(128) * (k + 256.0) / 60.0,
     };
-    let (steps, packing) = (
-        m as f64 * n as f64 * k as f64,
-        (m + n + 256) as f64 * k as f64 / PACKED_VALUES,
-    );
-    let (portable, tensor) = match T::KIND {
-        Kind::F64 => (2.0, 6.0 + waves(128, 128) * (k + 64) as f64 / 14.0),
-        Kind::I32 => (
-            2.0,
-            12.0 + packing + waves(128, 256) * (k + 128) as f64 / 20.0,
-        ),
-        _ => (
-            1.0,
-            18.0 + packing + waves(128, 128) * (k + 256) as f64 / 60.0,
-        ),
-    };
-    let start = if count == 1 { 5.0 } else { 0.0 };
-    gpu.kernels == Kernels::Hopper || tensor < start + portable * steps / PORTABLE_STEPS
+    gpu.kernels == Kernels::Hopper || micros < portable_micros
 }
 
 /// For one matrix, with k above 0.

@@ -3,6 +3,7 @@
 use super::packed::{PACKING, PIPELINE, Packed, WGMMA};
 use crate::dense::matmul::BatchProduct;
 use crate::dense::matmul::gpu::tiled;
+use crate::dense::matmul::tiling::Plan;
 use crate::dense::strided::STRIDED;
 use crate::device::{Buffer, Program, Source, is_tracing, record, source};
 use crate::{BatchViewMut, Blocks, Result, Scalar, Threads};
@@ -64,7 +65,8 @@ pub fn multiply<T: Scalar>(product: &BatchProduct<T>, out: &BatchViewMut<T>) -> 
             &[operands, destination, &guard.address(), is_upper_only],
         )?;
     // The verdict is on the device, so both paths are queued and it ends one of them.
-    tiled(product, out, Some(guard.address()))?;
+    let plan = Plan::fastest::<T>(product.sizes(), 1, false, gpu.properties()?);
+    tiled(product, out, plan, Some(guard.address()))?;
     if is_tracing() {
         record(
             VERDICTS

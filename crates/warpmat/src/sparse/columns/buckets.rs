@@ -1,0 +1,109 @@
+//! The fast transpose on a GPU: see `buckets.cu`.
+
+use crate::dense::strided::STRIDED;
+use crate::device::{Buffer, Source, source};
+use crate::sparse::Ell;
+use crate::sparse::build::gpu::{Compressed, arrange, scan};
+use crate::sparse::storage::{ELL, program};
+use crate::{Result, Scalar};
+
+static BUCKETS: Source = source!("buckets.cu", STRIDED, ELL);
+
+/// The counters of this many buckets, or of the rows in one, fit in any GPU's shared memory.
+const MOST_BUCKETS: usize = 8192;
+const MOST_BITS: u32 = 11;
+/// Fewer, larger buckets are filled faster, as long as each fits in shared memory to be split.
+const MOST_BUCKET_BYTES: usize = 144 << 10;
+
+/// `None` if the matrix is beyond the kernels' limits, or has no entries.
+pub fn transpose<T: Scalar>(ell: &Ell<T>) -> Result<Option<Ell<T>>> {
+    let (device, gpu, nonzeros) = (ell.device(), ell.device().properties()?, ell.nonzeros());
+    let bits_for = |count: usize| count.next_power_of_two().ilog2();
+    let (least_bits, most_bits) = (
+        bits_for(ell.cols.div_ceil(MOST_BUCKETS)),
+        MOST_BITS.min(32 - bits_for(ell.rows)),
+    );
+    if least_bits > most_bits || !(1..1 << 32).contains(&nonzeros) {
+        return Ok(None);
+    }
+    let bucket_bytes = MOST_BUCKET_BYTES.min(gpu.shared_memory - (4 << MOST_BITS));
+    let room = bucket_bytes / (2 * size_of::<T>());
+    let bits = (room * ell.cols / nonzeros)
+        .max(1)
+        .ilog2()
+        .clamp(least_bits, most_bits);
+    let (buckets, runs) = (
+        ell.cols.div_ceil(1 << bits),
+        gpu.multiprocessors
+            .min(ell.storage.threads().div_ceil(1024)),
+    );
+
+    let (counts, starts) = (
+        Buffer::<u32>::new(device, buckets * runs)?,
+        Buffer::<u64>::new(device, buckets * runs + 1)?,
+    );
+    let (bucketed, entries) = (
+        Buffer::<T>::new(device, 2 * nonzeros)?,
+        Buffer::new(device, 2 * nonzeros)?,
+    );
+    let offsets = Buffer::new(device, ell.cols + 1)?;
+    let (program, arrays) = (
+        program::<T>(&BUCKETS, ell.storage.is_narrow()),
+        ell.storage.arrays(),
+    );
+    let over_matrix = |entry| program.kernel(entry, runs, 1024).shared(4 * buckets);
+    over_matrix("count_buckets").run(
+        device,
+        &[&arrays, &bits, &(buckets as u32), &counts.address()],
+    )?;
+    scan(&counts, 1, starts.address())?;
+    over_matrix("fill_buckets").run(
+        device,
+        &[
+            &arrays,
+            &bits,
+            &(buckets as u32),
+            &starts.address(),
+            &bucketed.address(),
+        ],
+    )?;
+    program
+        .kernel("split_buckets", buckets, 1024)
+        .shared(bucket_bytes + (4 << bits))
+        .run(
+            device,
+            &[
+                &bucketed.address(),
+                &starts.address(),
+                &(runs as u32),
+                &bits,
+                &ell.cols,
+                &(room as u32),
+                &offsets.address(),
+                &entries.address(),
+            ],
+        )?;
+    drop(bucketed);
+    arrange(
+        (ell.cols, ell.rows),
+        &Compressed {
+            offsets,
+            entries,
+            is_sorted: false,
+        },
+    )
+    .map(Some)
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn every_variant_compiles() {
+    use crate::device::compiler::testing::{PORTABLE, assert_compiles};
+    let variants = [program::<f32>, program::<f64>, program::<i32>];
+    assert_compiles(
+        variants
+            .into_iter()
+            .flat_map(|program| [false, true].map(|is_narrow| program(&BUCKETS, is_narrow))),
+        PORTABLE,
+    );
+}
