@@ -79,7 +79,7 @@ def main() -> None:
             table.unlink()
             disk = disk_seconds(table, size)
         print(
-            f"| {path.stem} | {ran.device} | {size / 1e9:.1f} GB "
+            f"| {path.stem} | {ran.device} | {size / 1e9:.2f} GB "
             f"| {ran.seconds:.1f} s ({ran.cpu_seconds:.1f} s of CPU) | {disk:.1f} s "
             f"| {ran.peak_bytes / 2**20:.0f} MiB |",
             flush=True,

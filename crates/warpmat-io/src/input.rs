@@ -68,6 +68,7 @@ impl Input {
             .parent()
             .filter(|_| self.bytes.is_none())
             .map(Path::to_owned);
+        let mut plain_file = None;
         let (reader, size): (Box<dyn Read + Send>, _) = if self.is_stdin() {
             (Box::new(io::stdin()), None)
         } else if let Some(bytes) = self.bytes {
@@ -79,22 +80,22 @@ impl Input {
             if facts.is_dir() {
                 refuse!("this is a folder, not a file");
             }
-            (
-                Box::new(file),
-                (facts.is_file() && facts.len() > 0).then_some(facts.len()),
-            )
+            let size = (facts.is_file() && facts.len() > 0).then_some(facts.len());
+            plain_file = size.and_then(|_| file.try_clone().ok());
+            (Box::new(file), size)
         };
         let mut stream = Stream {
             head: Vec::new(),
             reader,
             size,
+            plain_file,
             folder,
             path: self.path,
         };
         stream.peek()?;
         if stream.head.starts_with(&[0x1f, 0x8b]) {
             stream.reader = Box::new(Gunzip(MultiGzDecoder::new(stream.reader)));
-            stream.size = None;
+            (stream.size, stream.plain_file) = (None, None);
             stream.peek()?;
         }
         if stream.head.is_empty() {
@@ -115,6 +116,9 @@ pub(crate) struct Stream {
     pub reader: Box<dyn Read + Send>,
     /// The number of bytes, where it is known beforehand.
     pub size: Option<u64>,
+    /// The file, if its bytes can be read as they are and in any order.
+    #[cfg_attr(not(unix), allow(dead_code))]
+    plain_file: Option<File>,
     /// Where the files that this one names are; `None` for bytes in memory.
     pub folder: Option<PathBuf>,
     pub path: PathBuf,
@@ -137,6 +141,29 @@ impl Stream {
         };
         self.reader = Box::new(Cursor::new(self.head.clone()).chain(rest));
         Ok(())
+    }
+
+    /// Fills `bytes` from the reader, which stands at `offset`. A large part of a plain file is
+    /// copied on all cores.
+    #[cfg_attr(not(unix), allow(unused_variables))]
+    pub fn read_exact_from(&mut self, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
+        #[cfg(unix)]
+        {
+            use rayon::prelude::*;
+            use std::{io::Seek, os::unix::fs::FileExt};
+
+            const PIECE: usize = 4 << 20;
+            if let Some(mut file) = self.plain_file.take_if(|_| bytes.len() > 2 * PIECE) {
+                let read = |(at, piece): (usize, &mut [u8])| {
+                    file.read_exact_at(piece, offset + (at * PIECE) as u64)
+                };
+                warpmat::in_pool(|| bytes.par_chunks_mut(PIECE).enumerate().try_for_each(read))?;
+                file.seek(io::SeekFrom::Start(offset + bytes.len() as u64))?;
+                self.reader = Box::new(file);
+                return Ok(());
+            }
+        }
+        self.reader.read_exact(bytes)
     }
 
     /// The error for a file of a kind that warpmat does not read, if this is one.

@@ -27,6 +27,7 @@ mod options;
 mod picture;
 mod read;
 mod shape;
+mod short_decimal;
 mod text;
 mod write;
 

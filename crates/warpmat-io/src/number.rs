@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::short_decimal::ShortDecimal;
+
 /// An element type that a matrix file can be read as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -65,8 +67,16 @@ macro_rules! float {
             const NPY_CODE: &'static str = $code;
             const IS_INTEGER: bool = false;
 
-            #[inline]
+            #[inline(always)]
             fn parse_prefix(bytes: &[u8]) -> Option<(Self, usize)> {
+                const DIVISORS: [[$type; 8]; 2] = [
+                    [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7],
+                    [-1e0, -1e1, -1e2, -1e3, -1e4, -1e5, -1e6, -1e7],
+                ];
+                if let Some(short) = ShortDecimal::parse(bytes) {
+                    let divisor = DIVISORS[usize::from(short.is_negative)][short.decimals];
+                    return Some((short.digits as Self / divisor, short.length));
+                }
                 let (value, length) = fast_float2::parse_partial::<Self, _>(bytes).ok()?;
                 let extreme = value == 0.0 || value.is_infinite();
                 (!extreme || is_spelled_out(&bytes[..length])).then_some((value, length))

@@ -33,13 +33,14 @@ pub(crate) fn read(
             format!("the header's shape, {shape}, takes {needed} bytes, but the file holds {held}");
         return Err(Error::invalid(cause).help("it may have been cut short"));
     }
-    let reader = &mut *stream.reader;
     let array = match (wanted, header.kind, header.width) {
-        (Some(wanted), ..) => read_as!(wanted, T => elements::<T>(reader, header))?,
-        (None, Kind::Float, ..=4) => elements::<f32>(reader, header)?.into(),
-        (None, Kind::Float, _) => elements::<f64>(reader, header)?.into(),
-        (None, Kind::Signed, ..=4) | (None, _, ..=2) => elements::<i32>(reader, header)?.into(),
-        (None, ..) => wide_integers(reader, header)?,
+        (Some(wanted), ..) => read_as!(wanted, T => elements::<T>(&mut stream, header))?,
+        (None, Kind::Float, ..=4) => elements::<f32>(&mut stream, header)?.into(),
+        (None, Kind::Float, _) => elements::<f64>(&mut stream, header)?.into(),
+        (None, Kind::Signed, ..=4) | (None, _, ..=2) => {
+            elements::<i32>(&mut stream, header)?.into()
+        }
+        (None, ..) => wide_integers(&mut stream.reader, header)?,
     };
     // Reading on also makes gzip verify its checksum.
     if stream.reader.read(&mut [0])? > 0 {
@@ -50,17 +51,15 @@ pub(crate) fn read(
     Ok(array)
 }
 
-fn fill(reader: &mut dyn Read, bytes: &mut [u8], header: Header) -> Result<()> {
-    reader
-        .read_exact(bytes)
-        .map_err(|error| match error.kind() {
-            io::ErrorKind::UnexpectedEof => Error::invalid(format!(
-                "the file ends before the {} array that its header gives",
-                header.shape
-            ))
-            .help("it may have been cut short"),
-            _ => error.into(),
-        })
+fn cut_short(error: io::Error, header: Header) -> Error {
+    if error.kind() != io::ErrorKind::UnexpectedEof {
+        return error.into();
+    }
+    let shape = header.shape;
+    Error::invalid(format!(
+        "the file ends before the {shape} array that its header gives"
+    ))
+    .help("it may have been cut short")
 }
 
 fn room_for<T: Number>(header: Header) -> Result<Vec<T>> {
@@ -75,20 +74,19 @@ fn arrange<T: Number>(values: Vec<T>, header: Header) -> Result<Array<T>> {
     }
 }
 
-fn elements<T: Number>(reader: &mut dyn Read, header: Header) -> Result<Array<T>> {
+fn elements<T: Number>(stream: &mut Stream, header: Header) -> Result<Array<T>> {
     let mut values = room_for::<T>(header)?;
-    let is_stored_as_is = header.kind
-        == if T::IS_INTEGER {
-            Kind::Signed
-        } else {
-            Kind::Float
-        }
-        && header.width == size_of::<T>()
-        && header.is_big_endian == cfg!(target_endian = "big");
-    if is_stored_as_is {
-        fill(reader, bytemuck::cast_slice_mut(&mut values), header)?;
+    let kinds_agree = matches!(
+        (header.kind, T::IS_INTEGER),
+        (Kind::Signed, true) | (Kind::Float, false)
+    );
+    let is_native = header.is_big_endian == cfg!(target_endian = "big");
+    if kinds_agree && is_native && header.width == size_of::<T>() {
+        let read =
+            stream.read_exact_from(header.length as u64, bytemuck::cast_slice_mut(&mut values));
+        read.map_err(|error| cut_short(error, header))?;
     } else {
-        for_each_chunk(reader, header, |start, chunk| {
+        for_each_chunk(&mut stream.reader, header, |start, chunk| {
             narrow(chunk, &mut values[start..])
         })?;
     }
@@ -136,7 +134,9 @@ fn for_each_chunk(
     let (mut bytes, mut chunk) = (Vec::new(), Vec::new());
     for start in (0..count).step_by(CHUNK_ELEMENTS) {
         bytes.resize(CHUNK_ELEMENTS.min(count - start) * header.width, 0);
-        fill(reader, &mut bytes, header)?;
+        reader
+            .read_exact(&mut bytes)
+            .map_err(|error| cut_short(error, header))?;
         if header.is_big_endian {
             bytes
                 .chunks_exact_mut(header.width)

@@ -183,7 +183,7 @@ impl Output {
         match self.format {
             Format::Mtx => {
                 self.put(mtx::header::<T>(shape, Some(values.len() as u128)).as_bytes())?;
-                text::print_all(&mut self, values.len(), |at, out| {
+                text::print_each(&mut self, values.len(), |at, out| {
                     mtx::print_entry(rows[at] as usize, cols[at] as usize, values[at], out);
                 })?;
                 Ok(self)

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::text::{label, print_all};
+use super::text::{label, print_all, print_each};
 use super::{Format, Output};
 use crate::error::refuse;
 use crate::picture::Bins;
@@ -107,11 +107,11 @@ impl<T: Number> RowWriter<T> {
         match self.output.format {
             Format::Npy => self.output.put(bytemuck::cast_slice(values)),
             // An array goes by columns, so bands of rows have to be coordinates.
-            Format::Mtx if is_whole => print_all(&mut self.output, values.len(), |at, out| {
+            Format::Mtx if is_whole => print_each(&mut self.output, values.len(), |at, out| {
                 values[at % rows * cols + at / rows].print(out);
                 out.push(b'\n');
             }),
-            Format::Mtx => print_all(&mut self.output, values.len(), |at, out| {
+            Format::Mtx => print_each(&mut self.output, values.len(), |at, out| {
                 let (row, col) = place(at);
                 mtx::print_entry(row, col, values[at], out);
             }),
@@ -145,23 +145,28 @@ impl<T: Number> RowWriter<T> {
             }
         }
         let labels = &self.labels;
-        print_all(&mut self.output, values.len(), |at, out| {
-            let (row, col) = ((start + at) / cols, (start + at) % cols);
-            if col == 0 && row > 0 && row % rows == 0 {
-                out.push(b'\n');
+        print_all(&mut self.output, values.len(), |piece, out| {
+            let (mut row, mut col) = ((start + piece.start) / cols, (start + piece.start) % cols);
+            for &value in &values[piece] {
+                if col == 0 {
+                    out.extend((row > 0 && row % rows == 0).then_some(b'\n'));
+                    out.extend(
+                        labels
+                            .get(row)
+                            .into_iter()
+                            .flat_map(|label| label.bytes().chain([separator])),
+                    );
+                }
+                match widths.get(col) {
+                    Some(&width) => out.extend(format!("{:>width$}", value.to_text()).bytes()),
+                    None => value.print(out),
+                }
+                col += 1;
+                if col == cols {
+                    (row, col) = (row + 1, 0);
+                }
+                out.push(if col == 0 { b'\n' } else { separator });
             }
-            if col == 0
-                && let Some(label) = labels.get(row)
-            {
-                out.extend_from_slice(label.as_bytes());
-                out.push(separator);
-            }
-            if let Some(&width) = widths.get(col) {
-                out.extend_from_slice(format!("{:>width$}", values[at].to_text()).as_bytes());
-            } else {
-                values[at].print(out);
-            }
-            out.push(if col + 1 == cols { b'\n' } else { separator });
         })
     }
 

@@ -1,5 +1,7 @@
 //! Numbers and labels as text.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use super::Output;
@@ -8,17 +10,28 @@ use crate::Result;
 const ITEMS_PER_PIECE: usize = 1 << 13;
 const PIECES_PER_ROUND: usize = 32;
 
-/// Writes what `print` makes of each of `0..count`. One round is printed on all cores while the
-/// last is written.
-pub(super) fn print_all(
+/// Writes what `print` makes of each of `0..count`.
+pub(super) fn print_each(
     output: &mut Output,
     count: usize,
     print: impl Fn(usize, &mut Vec<u8>) + Sync,
 ) -> Result<()> {
+    print_all(output, count, |piece, out| {
+        piece.for_each(|at| print(at, out))
+    })
+}
+
+/// Writes what `print` makes of `0..count`, a piece at a time. One round of pieces is printed on
+/// all cores while the last is written.
+pub(super) fn print_all(
+    output: &mut Output,
+    count: usize,
+    print: impl Fn(Range<usize>, &mut Vec<u8>) + Sync,
+) -> Result<()> {
     let piece = |piece: usize| {
         let mut text = Vec::with_capacity(count.min(ITEMS_PER_PIECE) * 24);
         let start = piece * ITEMS_PER_PIECE;
-        (start..count.min(start + ITEMS_PER_PIECE)).for_each(|at| print(at, &mut text));
+        print(start..count.min(start + ITEMS_PER_PIECE), &mut text);
         text
     };
     let pieces = count.div_ceil(ITEMS_PER_PIECE);
@@ -31,7 +44,7 @@ pub(super) fn print_all(
             let round = first..pieces.min(first + PIECES_PER_ROUND);
             let (written, next) = rayon::join(
                 || printed.iter().try_for_each(|text| output.put(text)),
-                || round.into_par_iter().map(piece).collect(),
+                || round.into_par_iter().with_max_len(1).map(piece).collect(),
             );
             written?;
             printed = next;

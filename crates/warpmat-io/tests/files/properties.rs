@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use warpmat_io::{
-    Array, Input, Number, Output, ReadOptions, Shape, read_map, read_matrix, read_points,
+    Array, Input, Number, Output, ReadOptions, Shape, Type, read_map, read_matrix, read_points,
     read_scenario,
 };
 
@@ -130,6 +130,24 @@ proptest! {
     }
 
     #[test]
+    fn short_decimals_round_as_the_standard_library_does(
+        numbers in vec(("-?", "[0-9]{0,8}", prop::option::of("[0-9]{0,8}"), select(&["", "", "e1", "E-2"][..])), 1..9),
+    ) {
+        let spell = |(sign, whole, fraction, exponent): &(String, String, Option<String>, &str)| match fraction {
+            Some(fraction) if whole.len() + fraction.len() > 0 => format!("{sign}{whole}.{fraction}{exponent}"),
+            _ => format!("{sign}{whole}7{exponent}"),
+        };
+        let numbers: Vec<String> = numbers.iter().map(spell).collect();
+        for kind in [Type::F32, Type::F64] {
+            let options = ReadOptions::new().separator(' ').element_type(kind);
+            let (_, found, _) = read_with(numbers.join(" "), &options).unwrap();
+            let parse = |text: &String| if kind == Type::F32 { text.parse::<f32>().map(f64::from) } else { text.parse() };
+            let expected: Vec<f64> = numbers.iter().map(|text| parse(text).unwrap()).collect();
+            prop_assert_eq!(format!("{found:?}"), format!("{expected:?}"), "{:?}", numbers);
+        }
+    }
+
+    #[test]
     fn damaged_files_give_a_value_or_a_named_error(
         mut bytes in select(samples()),
         edits in vec((any::<prop::sample::Index>(), prop_oneof![any::<u8>(), select(&b"0129,.;\n \"#[]-e"[..])], 0..3), 1..5),
@@ -174,4 +192,16 @@ fn blocks_join_wherever_a_line_end_falls() {
     }
     let one_line = rows.replace("\r\n", ",");
     assert!(read_with(one_line, &ReadOptions::new()).unwrap().1 == values);
+}
+
+#[test]
+fn large_files_are_written_and_read_in_order() {
+    let array = Array::dense(
+        Shape::new(1201, 1009),
+        (0..1201 * 1009).map(f64::from).collect(),
+    )
+    .unwrap();
+    for name in ["a.npy", "a.csv", "a.mtx"] {
+        assert!(round_trip(array.clone(), name) == array, "{name}");
+    }
 }
