@@ -41,7 +41,9 @@ def run(binary: Path, *words: str | Path) -> Run:
     """Runs `warpmat WORDS -v`, which must succeed."""
     with tempfile.TemporaryFile("w+") as log:
         start = time.perf_counter()
-        child = subprocess.Popen([binary, *words, "-v"], stdout=subprocess.DEVNULL, stderr=log)
+        child = subprocess.Popen(
+            [binary.absolute(), *words, "-v"], stdout=subprocess.DEVNULL, stderr=log
+        )
         peak = 0
         while not (ended := os.wait4(child.pid, os.WNOHANG))[0]:
             peak = max(peak, _peak_so_far(child.pid))

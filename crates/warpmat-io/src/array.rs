@@ -277,7 +277,7 @@ pub(crate) fn from_column_major<T: Number>(shape: Shape, values: Vec<T>) -> Resu
         return Array::dense(shape, values);
     }
     let mut out = memory::zeros(shape.entries(), "a row-major copy")?;
-    for (tile, band) in out.chunks_mut(TILE * cols).enumerate() {
+    let fill = |(tile, band): (usize, &mut [T])| {
         for first_col in (0..cols).step_by(TILE) {
             for (offset, row) in band.chunks_mut(cols).enumerate() {
                 let stacked = tile * TILE + offset;
@@ -287,6 +287,7 @@ pub(crate) fn from_column_major<T: Number>(shape: Shape, values: Vec<T>) -> Resu
                 }
             }
         }
-    }
+    };
+    warpmat::in_pool(|| out.par_chunks_mut(TILE * cols).enumerate().for_each(fill));
     Array::dense(shape, out)
 }

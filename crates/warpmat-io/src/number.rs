@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::short_decimal::ShortDecimal;
+use crate::short_decimal::{ShortDecimal, print_ten_thousandths};
 
 /// An element type that a matrix file can be read as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,10 +91,21 @@ macro_rules! float {
 
             #[inline]
             fn print(self, out: &mut Vec<u8>) {
+                // Two decimals of at most `DIGITS` digits never read back as the same value.
+                const SHORT: u32 = 10u32.pow(if <$type>::DIGITS < 7 {
+                    <$type>::DIGITS
+                } else {
+                    7
+                });
                 let whole = self as i32;
+                let scaled = (self * 1e4 + (0.5 as Self).copysign(self)) as i32;
                 // Comparing bits keeps the sign of -0.
                 if whole.unsigned_abs() < 1 << 24 && (whole as Self).to_bits() == self.to_bits() {
                     whole.print(out);
+                } else if (scaled as Self / 1e4 == self)
+                    & (1..SHORT).contains(&scaled.unsigned_abs())
+                {
+                    print_ten_thousandths(scaled, out);
                 } else if self.is_finite() {
                     let mut buffer = zmij::Buffer::new();
                     let text = buffer.format_finite(self);

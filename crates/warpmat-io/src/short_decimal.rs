@@ -1,5 +1,5 @@
-//! Parses the short numbers that most text files are made of, such as `7` and `-12.345`, with no
-//! branch on their sign or length. A general parser spends most of its time mispredicting those.
+//! Parses and prints the short numbers that most text files are made of, such as `-12.345`, with
+//! no branch on their sign or length. General code spends most of its time mispredicting those.
 
 const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
 
@@ -44,4 +44,32 @@ impl ShortDecimal {
             length,
         })
     }
+}
+
+/// Prints a number of ten-thousandths that is below 1000 and not whole.
+#[inline(always)]
+pub(crate) fn print_ten_thousandths(count: i32, out: &mut Vec<u8>) {
+    let size = u64::from(count.unsigned_abs());
+    let (whole, fraction) = (size / 10_000, size % 10_000);
+    let digits = [
+        whole / 100,
+        whole / 10 % 10,
+        whole % 10,
+        0,
+        fraction / 1000,
+        fraction / 100 % 10,
+        fraction / 10 % 10,
+        fraction % 10,
+    ];
+    let values = digits.iter().rfold(0, |word, digit| word << 8 | digit);
+    let (leading, trailing) = (
+        (values.trailing_zeros() / 8).min(2),
+        values.leading_zeros() / 8,
+    );
+    let text = (values | u64::from_le_bytes(*b"000.0000")) >> (8 * leading);
+    // All of it is written, and what is not wanted is cut off again.
+    out.push(b'-');
+    out.truncate(out.len() - usize::from(count >= 0));
+    out.extend_from_slice(&text.to_le_bytes());
+    out.truncate(out.len() - (leading + trailing) as usize);
 }

@@ -37,6 +37,17 @@ fn numbers_print_in_their_shortest_form() {
 }
 
 #[test]
+fn short_decimals_print_as_the_standard_library_does() {
+    for count in (-20_000..20_000).chain((20_000..10_100_000).step_by(37)) {
+        let (double, single) = (f64::from(count) / 1e4, count as f32 / 1e4);
+        assert_eq!(
+            (double.to_text(), single.to_text()),
+            (double.to_string(), single.to_string())
+        );
+    }
+}
+
+#[test]
 fn a_batch_has_a_blank_line_between_its_matrices() {
     let batch = Shape::new(1, 2).with_count(Some(2));
     assert_eq!(
