@@ -15,13 +15,10 @@ pub const CHECKS: &[Check] = &[
 
 const FAST: &str = "f32 path: tensor cores";
 
-/// Large enough on a GPU for the tensor cores to be chosen.
+/// Large enough for the tensor cores to be chosen, where there are any.
 fn sizes(device: &Device) -> (usize, usize, usize) {
-    if device.kind() == warpmat::DeviceKind::Gpu {
-        (1100, 1030, 1001)
-    } else {
-        (21, 19, 70)
-    }
+    let least = tensor_core_side(device).unwrap_or(0);
+    (least + 21, least + 19, least + 70)
 }
 
 /// The product, which must give the same bits twice, and take `path` where there are tensor cores.
