@@ -36,7 +36,7 @@ def timed(command: list[str], environment: dict[str, str]) -> tuple[float, float
 
 
 def medians(samples: list[tuple[float, float]]) -> tuple[float, float]:
-    walls, cpus = zip(*samples)
+    walls, cpus = zip(*samples, strict=True)
     return statistics.median(walls), statistics.median(cpus)
 
 

@@ -23,12 +23,14 @@ const ADVICE: [(&str, &str, &str); 19] = [
     (
         "constant value",
         "[",
-        "an array in device code needs a size that is known when compiling: use a `const int` or a macro, or pass in memory from `cudaMalloc`",
+        "an array in device code needs a size that is known when compiling: use a \
+         `const int` or a macro, or pass in memory from `cudaMalloc`",
     ),
     (
         "must have integral",
         "[",
-        "an index must be an integer, and a `float` or `double` is none: declare the index as `int`, or convert it with `(int)`",
+        "an index must be an integer, and a `float` or `double` is none: declare \
+         the index as `int`, or convert it with `(int)`",
     ),
     (
         "must have integral",
@@ -58,17 +60,20 @@ const ADVICE: [(&str, &str, &str); 19] = [
     (
         "calling a __device__ function",
         "",
-        "host code cannot call a `__device__` function: mark it `__host__ __device__`, or call it from a kernel",
+        "host code cannot call a `__device__` function: mark it `__host__ \
+         __device__`, or call it from a kernel",
     ),
     (
         "undefined in device code",
         "",
-        "a kernel cannot see the host's variables: pass the value as an argument, or declare it `__constant__` or `__device__`",
+        "a kernel cannot see the host's variables: pass the value as an argument, \
+         or declare it `__constant__` or `__device__`",
     ),
     (
         "too much shared data",
         "",
-        "a block's `__shared__` arrays may hold 48 KiB in all: use smaller tiles, or `extern __shared__` with `cudaFuncSetAttribute`",
+        "a block's `__shared__` arrays may hold 48 KiB in all: use smaller tiles, \
+         or `extern __shared__` with `cudaFuncSetAttribute`",
     ),
     (
         "too much global constant data",
@@ -88,12 +93,14 @@ const ADVICE: [(&str, &str, &str); 19] = [
     (
         "cudaMemLocation",
         "",
-        "since CUDA 13 this call takes a `cudaMemLocation`, such as `{cudaMemLocationTypeDevice, 0}`, in place of a device number",
+        "since CUDA 13 this call takes a `cudaMemLocation`, such as \
+         `{cudaMemLocationTypeDevice, 0}`, in place of a device number",
     ),
     (
         "undefined reference to `main'",
         "",
-        "only a whole program can be checked: add a small `main` that fills the inputs and launches the kernel",
+        "only a whole program can be checked: add a small `main` that fills the \
+         inputs and launches the kernel",
     ),
     (
         "multiple definition of `main'",
@@ -121,7 +128,8 @@ pub fn for_error(message: &str, source_line: &str) -> Option<&'static str> {
 pub fn for_warning(message: &str, source_line: &str) -> Option<Finding> {
     let warning = |kind, message: &str| Finding::new(Severity::Warning, kind, message);
     if message.contains("cannot be directly") && message.contains("in a host function") {
-        let help = "this is a separate copy on the host: use `cudaMemcpyToSymbol` or `cudaMemcpyFromSymbol`";
+        let help = "this is a separate copy on the host: use `cudaMemcpyToSymbol` or \
+            `cudaMemcpyFromSymbol`";
         Some(warning(Kind::BadPointer, message).help(help))
     } else if message.contains("expression has no effect")
         && ["<<<", "dim3"]

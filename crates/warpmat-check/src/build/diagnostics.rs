@@ -82,7 +82,9 @@ pub fn warnings(log: &str, aliases: &Aliases) -> Vec<Finding> {
 /// A failure that is not the program's fault.
 pub fn tool_failure(log: &str) -> Error {
     Error::Tool(if lacks_sanitizer(log) {
-        "the host compiler's AddressSanitizer library is missing; install it (the package `libasan` on Fedora and RHEL)".into()
+        "the host compiler's AddressSanitizer library is missing; install it (the \
+         package `libasan` on Fedora and RHEL)"
+            .into()
     } else if log.contains("Failed to preprocess host compiler properties")
         || log.contains("cc1plus") && log.contains("exec")
     {

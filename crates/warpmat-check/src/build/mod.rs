@@ -134,7 +134,8 @@ fn extension_for(source: &Path) -> Result<&'static str> {
         "cpp" | "cc" | "cxx" => Ok("cpp"),
         "c" => Ok("c"),
         _ => Err(Error::Invalid(format!(
-            "{} is no .cu, .cpp or .c file; headers need not be named, and the program's own arguments go after `--`",
+            "{} is no .cu, .cpp or .c file; headers need not be named, and the \
+             program's own arguments go after `--`",
             source.display()
         ))),
     }

@@ -147,10 +147,24 @@ impl Runtime<'_> {
         let Some(block) = self.block_near(address) else {
             let finding = match self.host.buffer_at(address)? {
                 Some(buffer) => self
-                    .error_here(Kind::BadPointer, format!("`{call}` is given {}, which CUDA did not allocate", buffer.title()), "")
-                    .help("give it the very pointer that CUDA returned; memory from `malloc` takes `free`, and from `new`, `delete`"),
+                    .error_here(
+                        Kind::BadPointer,
+                        format!(
+                            "`{call}` is given {}, which CUDA did not allocate",
+                            buffer.title()
+                        ),
+                        "",
+                    )
+                    .help(
+                        "give it the very pointer that CUDA returned; memory from `malloc` takes \
+                         `free`, and from `new`, `delete`",
+                    ),
                 None => self
-                    .error_here(Kind::BadPointer, format!("`{call}` is given {address:#x}, which CUDA did not allocate"), "")
+                    .error_here(
+                        Kind::BadPointer,
+                        format!("`{call}` is given {address:#x}, which CUDA did not allocate"),
+                        "",
+                    )
                     .help("check that this pointer was ever set"),
             };
             return self.refuse(Status::InvalidValue, finding);
@@ -159,7 +173,8 @@ impl Runtime<'_> {
         let (message, help) = if block.object.is_freed() {
             (
                 format!("{title} is freed twice"),
-                "free each allocation once; look for a copied pointer, or a copied object whose destructor frees",
+                "free each allocation once; look for a copied pointer, or a copied object \
+                 whose destructor frees",
             )
         } else if block.object.is_variable() {
             (

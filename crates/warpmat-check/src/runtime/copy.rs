@@ -303,7 +303,8 @@ impl Runtime<'_> {
         let gap = if unset > 0 {
             Some((
                 format!("the host had never set {unset} of the bytes copied here"),
-                "give the host array its values before copying it: `malloc`, `new` and local arrays do not start as zeros",
+                "give the host array its values before copying it: `malloc`, `new` and \
+                 local arrays do not start as zeros",
             ))
         } else if counts_elements {
             Some((

@@ -64,7 +64,8 @@ impl Role {
 
 const PITCHES: &str = "each pitch is in bytes and belongs to the pointer before it: the one from `cudaMallocPitch` for device memory, \
     and a row's size for a plain array";
-const SYMBOLS: &str = "the host reaches a `__device__` or `__constant__` variable with `cudaMemcpyToSymbol` and `cudaMemcpyFromSymbol`";
+const SYMBOLS: &str = "the host reaches a `__device__` or `__constant__` variable with \
+    `cudaMemcpyToSymbol` and `cudaMemcpyFromSymbol`";
 
 impl Runtime<'_> {
     pub(super) fn direction(&mut self, kind: u64) -> Answer<Direction> {
@@ -153,23 +154,40 @@ impl Runtime<'_> {
     fn check_exists(&mut self, role: Role, end: End, place: Place) -> Answer {
         let subject = format!("the {} of `{}`", role.name(), self.name);
         let finding = match self.block_near(end.address) {
-            Some(block) if block.object.is_freed() => {
-                block.with_history(self.bad_copy(format!("{subject}, {}, has been freed", block.title))).help("free it after its last use")
+            Some(block) if block.object.is_freed() => block
+                .with_history(self.bad_copy(format!("{subject}, {}, has been freed", block.title)))
+                .help("free it after its last use"),
+            _ if place != Place::Pageable
+                || self
+                    .host
+                    .usable_bytes(end.address, 1, role == Role::Destination)?
+                    == 1 =>
+            {
+                return Ok(());
             }
-            _ if place != Place::Pageable || self.host.usable_bytes(end.address, 1, role == Role::Destination)? == 1 => return Ok(()),
-            _ if end.address < 4096 => self
-                .bad_copy(format!("{subject} is a null pointer"))
-                .help("allocate it first, with `malloc` or `new` for the host and `cudaMalloc` for the device; pass an address, not a value"),
+            _ if end.address < 4096 => self.bad_copy(format!("{subject} is a null pointer")).help(
+                "allocate it first, with `malloc` or `new` for the host and `cudaMalloc` \
+                 for the device; pass an address, not a value",
+            ),
             _ => match self.host.buffer_near(end.address)? {
-                Some(buffer) if self.host.usable_bytes(end.address, 1, false)? == 1 => {
-                    self.bad_copy(format!("{subject}, {}, is constant", buffer.title())).help("the destination comes first, and then the source")
-                }
-                Some(buffer) if buffer.range.contains(&end.address) => {
-                    self.with_origin(self.bad_copy(format!("{subject}, {}, has been freed", buffer.title())), &buffer).help("free it after its last use")
-                }
-                Some(buffer) => self.with_origin(self.bad_copy(format!("{subject} lies outside {}", buffer.title())), &buffer),
+                Some(buffer) if self.host.usable_bytes(end.address, 1, false)? == 1 => self
+                    .bad_copy(format!("{subject}, {}, is constant", buffer.title()))
+                    .help("the destination comes first, and then the source"),
+                Some(buffer) if buffer.range.contains(&end.address) => self
+                    .with_origin(
+                        self.bad_copy(format!("{subject}, {}, has been freed", buffer.title())),
+                        &buffer,
+                    )
+                    .help("free it after its last use"),
+                Some(buffer) => self.with_origin(
+                    self.bad_copy(format!("{subject} lies outside {}", buffer.title())),
+                    &buffer,
+                ),
                 None => self
-                    .bad_copy(format!("{subject}, {:#x}, points to no memory", end.address))
+                    .bad_copy(format!(
+                        "{subject}, {:#x}, points to no memory",
+                        end.address
+                    ))
                     .help(NEVER_SET),
             },
         };

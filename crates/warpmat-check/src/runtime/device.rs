@@ -62,7 +62,7 @@ fn attribute(which: i32, capability: u32) -> u32 {
         76 => capability % 10,
         81 => MULTIPROCESSOR_SHARED_BYTES,
         87 => 2, // f32 speed over f64
-        97 => limits::MAX_SHARED_BYTES as u32,
+        97 => limits::MAX_SHARED_BYTES,
         106 => MULTIPROCESSOR_BLOCKS,
         111 => RESERVED_SHARED_BYTES,
         // Overlapping copies, mapped memory, concurrent kernels, unified addresses, stream priorities,

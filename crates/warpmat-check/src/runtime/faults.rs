@@ -44,6 +44,7 @@ impl Runtime<'_> {
     ) -> Answer {
         if watched != 0 {
             self.check_host_access(address..address + 1, writing != 0)?;
+            self.on_unset_in_library(address..address.saturating_add(size), writing != 0)?;
             self.harmless_reports += 1;
             if self.harmless_reports <= MOST_HARMLESS_REPORTS {
                 return Ok(());
@@ -127,7 +128,10 @@ impl Runtime<'_> {
                 );
                 let finding =
                     self.error_here(Kind::OutOfBounds, message.replace("the host's ", ""), label);
-                self.with_origin(finding, &buffer).help("check the index, and that the allocation's size is the count times `sizeof` the element")
+                self.with_origin(finding, &buffer).help(
+                    "check the index, and that the allocation's size is the count times \
+                     `sizeof` the element",
+                )
             }
             _ => self
                 .error_here(
@@ -149,7 +153,8 @@ impl Runtime<'_> {
                 "free it with `cudaFree`, or with `cudaFreeHost` if it is pinned",
             )
         } else if block.memory == Memory::Device {
-            let help = "only kernels can use memory from `cudaMalloc`: copy it with `cudaMemcpy`, or allocate it with `cudaMallocManaged`";
+            let help = "only kernels can use memory from `cudaMalloc`: copy it with \
+                `cudaMemcpy`, or allocate it with `cudaMallocManaged`";
             (
                 Kind::BadPointer,
                 format!("the host uses {title} directly"),
@@ -170,7 +175,8 @@ impl Runtime<'_> {
             (
                 Kind::OutOfBounds,
                 message,
-                "check the index, and that the allocation's size is the count times `sizeof` the element",
+                "check the index, and that the allocation's size is the count times \
+                 `sizeof` the element",
             )
         };
         block
@@ -185,19 +191,47 @@ impl Runtime<'_> {
                 Some(block) => self.device_memory_on_host(&block, address),
                 // An address that no process can have is reported as 0 as well.
                 None if address < 4096 => self
-                    .error_here(Kind::BadPointer, "the host uses a pointer that is null or was never set", "crashes here")
-                    .help("check that it was allocated, and that the allocation or `fopen` succeeded"),
+                    .error_here(
+                        Kind::BadPointer,
+                        "the host uses a pointer that is null or was never set",
+                        "crashes here",
+                    )
+                    .help(
+                        "check that it was allocated, and that the allocation or `fopen` succeeded",
+                    ),
                 None => self
-                    .error_here(Kind::BadPointer, "the host uses an address that it has no right to", "crashes here")
-                    .help("look for a pointer that was never set, an index far out of range, or a write to a constant"),
+                    .error_here(
+                        Kind::BadPointer,
+                        "the host uses an address that it has no right to",
+                        "crashes here",
+                    )
+                    .help(
+                        "look for a pointer that was never set, an index far out of range, or a \
+                         write to a constant",
+                    ),
             },
-            libc::SIGFPE => self.error_here(Kind::Assertion, "the host divides an integer by zero", "crashes here"),
+            libc::SIGFPE => self.error_here(
+                Kind::Assertion,
+                "the host divides an integer by zero",
+                "crashes here",
+            ),
             libc::SIGABRT => self
                 .error_here(Kind::Assertion, "the host code aborts", "")
-                .help("a failed `assert` or an exception that nothing catches ends here; see its message above"),
-            libc::SIGXCPU => self.error_here(Kind::Hang, "the program has used up its processor time", "it was here"),
+                .help(
+                    "a failed `assert` or an exception that nothing catches ends here; see \
+                     its message above",
+                ),
+            libc::SIGXCPU => self.error_here(
+                Kind::Hang,
+                "the program has used up its processor time",
+                "it was here",
+            ),
             _ => self
-                .error_here(Kind::Assertion, "the host runs into an illegal instruction", "crashes here")
+                .error_here(
+                    Kind::Assertion,
+                    "the host runs into an illegal instruction",
+                    "crashes here",
+                )
                 .help("look for a function that ends without returning its value"),
         };
         self.stop(finding)
@@ -263,7 +297,8 @@ impl Runtime<'_> {
         } else {
             finding
         };
-        let help = "look for a loop that never ends; if the program is merely slow, give it a smaller input or a longer `--timeout`";
+        let help = "look for a loop that never ends; if the program is merely slow, give it \
+            a smaller input or a longer `--timeout`";
         self.report(Origin::Data, finding.help(help));
     }
 }

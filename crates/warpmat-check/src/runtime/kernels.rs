@@ -142,7 +142,8 @@ impl Runtime<'_> {
             "the symbol given to `{}` is no `__device__` or `__constant__` variable",
             self.name
         ));
-        let help = "name the variable itself, with no `&`, quotes or index; memory from `cudaMalloc` takes `cudaMemcpy`";
+        let help = "name the variable itself, with no `&`, quotes or index; memory from \
+            `cudaMalloc` takes `cudaMemcpy`";
         self.refuse(Status::InvalidSymbol, finding.help(help))
     }
 
@@ -155,7 +156,13 @@ impl Runtime<'_> {
                     format!("`{}` is given a function that is no kernel", self.name),
                     "",
                 );
-                self.refuse(Status::InvalidDeviceFunction, finding.help("a kernel is declared `__global__`, and compiled whether or not `__CUDA_ARCH__` is set"))
+                self.refuse(
+                    Status::InvalidDeviceFunction,
+                    finding.help(
+                        "a kernel is declared `__global__`, and compiled whether or not \
+                         `__CUDA_ARCH__` is set",
+                    ),
+                )
             }
         }
     }
@@ -163,7 +170,7 @@ impl Runtime<'_> {
     pub(super) fn set_kernel_attribute(&mut self, stub: u64, which: i32, value: i32) -> Answer {
         let entry = self.entry(stub)?;
         if which == MAX_DYNAMIC_SHARED_ATTRIBUTE {
-            let most = (limits::MAX_SHARED_BYTES as u32)
+            let most = limits::MAX_SHARED_BYTES
                 .saturating_sub(entry.kernel().static_shared_bytes() as u32);
             let shared_limit = u32::try_from(value)
                 .ok()
@@ -184,11 +191,7 @@ impl Runtime<'_> {
     pub(super) fn kernel_attributes(&mut self, out: u64, stub: u64, size: u64) -> Answer {
         let entry = self.entry(stub)?;
         let (kernel, arch) = (entry.kernel(), self.program.arch);
-        let (shared, constant, local) = (
-            kernel.static_shared_bytes() as u64,
-            0,
-            kernel.local_bytes() as u64,
-        );
+        let (shared, constant, local) = (kernel.static_shared_bytes(), 0, kernel.local_bytes());
         let threads = kernel
             .max_threads()
             .unwrap_or(limits::MAX_THREADS_PER_BLOCK);

@@ -27,6 +27,7 @@ impl Runtime<'_> {
             launch = launch.argument(&argument);
         }
         self.refresh_mirrors()?;
+        self.review_pointer_tables()?;
         let needs_footprint = self.streams.order.has_several_streams()
             || self.mirrors.any_exposed()
             || !self.pointer_tables.is_empty();
@@ -60,7 +61,7 @@ impl Runtime<'_> {
                 .collect(),
         );
         let footprint = Footprint::of_kernel(outcome.footprint());
-        self.check_pointer_tables(&footprint)?;
+        self.check_pointer_tables(&footprint);
         let number = self.issue(
             stream,
             format!("kernel `{}`", kernel.display_name()),
@@ -192,7 +193,10 @@ impl Runtime<'_> {
             .with_origin(finding, &buffer)
             .note(format!("the address is in {}", buffer.title()));
         Ok(if self.code.is_variable(address) {
-            finding.help("on the host, a `__device__` variable's name is not its address: use it in the kernel directly, or call `cudaGetSymbolAddress`")
+            finding.help(
+                "on the host, a `__device__` variable's name is not its address: use it \
+                 in the kernel directly, or call `cudaGetSymbolAddress`",
+            )
         } else {
             finding
         })

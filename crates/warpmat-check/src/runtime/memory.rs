@@ -110,9 +110,15 @@ impl Runtime<'_> {
     /// Adds the earlier call that explains a finding, if there is one.
     pub(super) fn with_known_cause(&self, finding: Finding) -> Finding {
         match (finding.kind(), &self.failed_allocation) {
-            (Kind::BadCopy | Kind::BadPointer, Some((site, size))) if finding.message().contains("null") => site
-                .label(finding, format!("this allocation of {size} bytes failed"))
-                .help("check what every CUDA call returns; a size this large often comes from a negative or overflowing `int`"),
+            (Kind::BadCopy | Kind::BadPointer, Some((site, size)))
+                if finding.message().contains("null") =>
+            {
+                site.label(finding, format!("this allocation of {size} bytes failed"))
+                    .help(
+                        "check what every CUDA call returns; a size this large often comes from a \
+                         negative or overflowing `int`",
+                    )
+            }
             (Kind::Uninitialized, _) => match finding.address() {
                 Some(address) => self.with_gap(finding, address),
                 None => finding,

@@ -14,6 +14,7 @@ mod launch;
 mod memory;
 mod mirrors;
 mod order;
+mod races;
 mod row_pointers;
 mod rows;
 mod status;

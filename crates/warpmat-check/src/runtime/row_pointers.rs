@@ -84,29 +84,39 @@ impl Runtime<'_> {
         Ok(())
     }
 
-    /// After a launch: the findings for the tables that it read, and that still hold host pointers.
-    pub(super) fn check_pointer_tables(&mut self, footprint: &Footprint) -> Answer {
-        let was_read = |(table, _): &mut (Range<u64>, _)| {
-            footprint
-                .read()
-                .any(|read| read.start < table.end && table.start < read.end)
-        };
-        for (table, finding) in self
-            .pointer_tables
-            .extract_if(.., was_read)
-            .collect::<Vec<_>>()
-        {
-            let mut bytes = vec![0; (table.end - table.start) as usize];
-            self.machine
-                .peek(Span::bytes(table.start, bytes.len() as u64), &mut bytes)?;
+    /// Before a launch: forgets the tables whose pointers a copy has replaced.
+    pub(super) fn review_pointer_tables(&mut self) -> Answer {
+        for (table, finding) in std::mem::take(&mut self.pointer_tables) {
+            let bytes = self.device_bytes(table.clone());
             if self.holds_row_pointers(&bytes)? {
-                self.report(
-                    Origin::Call,
-                    self.site.label(finding, "this kernel reads them"),
-                );
+                self.pointer_tables.push((table, finding));
             }
         }
         Ok(())
+    }
+
+    /// After a launch: reports the tables that it used, unless it put device pointers in them.
+    pub(super) fn check_pointer_tables(&mut self, footprint: &Footprint) {
+        let was_used = |(table, _): &mut (Range<u64>, _)| {
+            let mut touched = footprint.read().chain(footprint.written());
+            touched.any(|range| range.start < table.end && table.start < range.end)
+        };
+        let used: Vec<_> = self.pointer_tables.extract_if(.., was_used).collect();
+        for (table, finding) in used {
+            if words(&self.device_bytes(table)).all(|word| self.block_near(word).is_none()) {
+                let finding = self.site.label(finding, "this kernel uses them");
+                self.report(Origin::Call, finding);
+            }
+        }
+    }
+
+    /// Zeros if the memory has been freed.
+    fn device_bytes(&self, range: Range<u64>) -> Vec<u8> {
+        let mut bytes = vec![0; (range.end - range.start) as usize];
+        let _ = self
+            .machine
+            .peek(Span::bytes(range.start, bytes.len() as u64), &mut bytes);
+        bytes
     }
 
     /// Before a download.
@@ -126,9 +136,7 @@ impl Runtime<'_> {
             return Ok(());
         }
         let old = self.host.read(to.address, extent.width.min(SAMPLE))?;
-        let mut new = vec![0; old.len()];
-        self.machine
-            .peek(Span::bytes(from.address, new.len() as u64), &mut new)?;
+        let new = self.device_bytes(from.address..from.address + old.len() as u64);
         let brings_pointers =
             words(&new).all(|word| HOST_ADDRESSES.contains(&word) && word >> 44 != 0);
         let distinct = words(&old).zip(words(&old).skip(1)).any(|(a, b)| a != b);

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
-use warpmat_sim::{Finding, Kind, Span, Undefined};
+use warpmat_sim::{Finding, Kind, Span};
 
 use super::{Answer, Runtime, error, warning};
 use crate::host::{Mark, Site};
@@ -18,13 +18,14 @@ use crate::triage::Origin;
 pub struct Unset {
     /// By host address.
     runs: BTreeMap<u64, Run>,
-    /// Where kernels copied such bytes into results that were then fetched.
-    copied: Vec<Rc<Finding>>,
+    /// Such bytes that reached the host, and that it may have used unseen.
+    suspects: Vec<Rc<Finding>>,
 }
 
 struct Run {
     end: u64,
-    device_address: u64,
+    /// Added to a host address, gives the one that it was fetched from.
+    to_device: u64,
     fetch: Site,
     last_launch: Option<Site>,
     /// At the kernel's read that brought the bytes in, unless nothing ever wrote them.
@@ -70,7 +71,7 @@ impl Runtime<'_> {
                 continue;
             }
             let range = run.range();
-            // The pattern is recognised in whole words, so it has to cover the padding after a `short`.
+            // Only whole words are known when they go back up, so the padding after a `short` gets it too.
             let padding = undefined
                 .get(index + 1)
                 .filter(|next| next.is_padding() && next.range().start == range.end);
@@ -80,12 +81,12 @@ impl Runtime<'_> {
             }
             let (start, end) = (to + range.start as u64, to + range.end as u64);
             self.host.mark(&(start..end), Mark::Unset)?;
-            let (device_address, cause) = (from + range.start as u64, self.unset.cause_of(run));
+            let cause = run.finding().map(|finding| self.unset.suspect(finding));
             self.unset.runs.insert(
                 start,
                 Run {
                     end,
-                    device_address,
+                    to_device: from.wrapping_sub(to),
                     fetch: self.site.clone(),
                     last_launch: last_launch.clone(),
                     cause,
@@ -123,32 +124,58 @@ impl Runtime<'_> {
         Ok(self.host.unmark(&range, Mark::Unset)?)
     }
 
-    /// The host has read bytes that are marked, and still hold the pattern.
+    /// The host has read bytes that are marked, and hold the pattern.
     pub(super) fn on_unset_read(&mut self, read: Range<u64>) -> Answer {
-        let Some((&start, run)) = self
-            .unset
-            .runs
-            .range(..read.end)
-            .next_back()
-            .filter(|(_, run)| run.end > read.start)
-        else {
+        let Some((_, run)) = self.unset.overlapping(&read) else {
             return Ok(self.host.unmark(&read, Mark::Unset)?);
         };
         let finding = match &run.cause {
             Some(cause) => self
                 .site
                 .label(Finding::clone(cause), "the host uses the value here"),
-            None => self.never_written(
-                run,
-                run.device_address + read.start.saturating_sub(start),
-                read.end - read.start,
-            ),
+            None => self.never_written(run, read.start, read.end - read.start),
         };
-        self.report(Origin::Data, finding);
-        self.lose_track_of_unset(read)
+        if self.is_still_unset(read.start)? {
+            self.report(Origin::Data, finding);
+            self.lose_track_of_unset(read)?;
+        }
+        Ok(())
     }
 
-    fn never_written(&self, run: &Run, address: u64, size: u64) -> Finding {
+    /// A library function has met marked bytes. One that reads them may only be moving them.
+    pub(super) fn on_unset_in_library(&mut self, range: Range<u64>, writing: bool) -> Answer {
+        if writing {
+            return Ok(self.host.unmark(&range, Mark::Unset)?);
+        }
+        let Some((start, run)) = self
+            .unset
+            .overlapping(&range)
+            .filter(|(_, run)| run.cause.is_none())
+        else {
+            return Ok(());
+        };
+        let first = start.max(range.start);
+        let finding = self.never_written(run, first, 1);
+        if self.is_still_unset(first)? {
+            self.unset.suspect(&finding);
+        }
+        Ok(())
+    }
+
+    /// One byte may equal the pattern by chance, so all that its run has of its word must.
+    fn is_still_unset(&mut self, address: u64) -> Answer<bool> {
+        let Some((start, run)) = self.unset.overlapping(&(address..address + 1)) else {
+            return Ok(false);
+        };
+        let word = address & !3;
+        let part = start.max(word)..run.end.min(word + 4);
+        let pattern =
+            &UNSET_WORD.to_ne_bytes()[(part.start - word) as usize..(part.end - word) as usize];
+        Ok(self.host.read(part.start, part.end - part.start)? == pattern)
+    }
+
+    fn never_written(&self, run: &Run, host_address: u64, size: u64) -> Finding {
+        let address = host_address.wrapping_add(run.to_device);
         let Some(block) = self.block_near(address) else {
             return self.error_here(
                 Kind::Uninitialized,
@@ -158,6 +185,7 @@ impl Runtime<'_> {
         };
         let offset = address - block.object.address();
         let element = match block.object.pitch() {
+            _ if size == 1 => format!("byte {offset}"),
             Some(pitch) => format!("row {}, column {}", offset / pitch, offset % pitch / size),
             None => format!("element {}", offset / size),
         };
@@ -172,10 +200,14 @@ impl Runtime<'_> {
             .fetch
             .label(self.site.blame(finding, "read here"), "fetched here");
         let finding = match &run.last_launch {
-            Some(launch) => launch
-                .label(finding, "this launch left it unwritten")
-                .help("check that the grid covers every element and that the kernel writes each one, or clear the buffer with `cudaMemset`"),
-            None => finding.help("no kernel was given this buffer: check that the right one is fetched, and after the launch"),
+            Some(launch) => launch.label(finding, "this launch left it unwritten").help(
+                "check that the grid covers every element and that the kernel writes each \
+                 one, or clear the buffer with `cudaMemset`",
+            ),
+            None => finding.help(
+                "no kernel was given this buffer: check that the right one is fetched, \
+                 and after the launch",
+            ),
         };
         self.with_gap(block.with_history(finding), address)
     }
@@ -189,26 +221,30 @@ impl Runtime<'_> {
             let finding = cause.labels().iter().fold(finding, |finding, label| {
                 finding.at(label.location().clone(), label.text())
             });
-            let finding = finding.note(
-                "the value was copied into a result that the host fetched, but was not seen to use",
-            );
+            let finding = finding
+                .note("this is harmless if the value is only ever copied, and never looked at");
             cause.help_text().into_iter().fold(finding, Finding::help)
         };
-        let warnings = self.unset.copied.drain(..).map(as_warning).collect();
+        let warnings = self.unset.suspects.drain(..).map(as_warning).collect();
         self.report_all(Origin::Data, warnings);
     }
 }
 
 impl Unset {
-    fn cause_of(&mut self, run: &Undefined) -> Option<Rc<Finding>> {
-        let finding = run.finding()?;
-        if !self.copied.iter().any(|known| known.same_place(finding)) {
-            self.copied.push(Rc::new(finding.clone()));
+    /// The last run that shares a byte with `range`, and its start.
+    fn overlapping(&self, range: &Range<u64>) -> Option<(u64, &Run)> {
+        let (&start, run) = self.runs.range(..range.end).next_back()?;
+        (run.end > range.start).then_some((start, run))
+    }
+
+    /// Keeps one finding for each place.
+    fn suspect(&mut self, finding: &Finding) -> Rc<Finding> {
+        if let Some(known) = self.suspects.iter().find(|known| known.same_place(finding)) {
+            return known.clone();
         }
-        self.copied
-            .iter()
-            .find(|known| known.same_place(finding))
-            .cloned()
+        let finding = Rc::new(finding.clone());
+        self.suspects.push(finding.clone());
+        finding
     }
 }
 

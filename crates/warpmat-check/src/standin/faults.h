@@ -4,9 +4,13 @@ void onAccess(word address, word size, bool writing) {
     bool inBounds = bytesInBounds(address, size) == size;
     unsigned marks = 0;
     for (word at = address & ~word(7); at < address + size; at += 8) marks |= marksIn(shadowOf(at));
-    if (writing) marks &= ~MARK_UNSET;
-    else marks &= ~MARK_DEVICE_READS;
-    if (marks & MARK_UNSET && !holdsUnset(address, size)) marks &= ~MARK_UNSET;
+    if (writing && marks & MARK_UNSET) {
+        // The mark stays only for the sake of a neighbour that is still wholly unset.
+        bool neighbour = size == 4 && address % 4 == 0 && holdsUnset(address ^ 4, 4);
+        if (!neighbour) mark(address, size, 0, MARK_UNSET);
+    }
+    if (!writing) marks &= ~MARK_DEVICE_READS;
+    if (writing || !inBounds || !holdsUnset(address, size)) marks &= ~MARK_UNSET;
     if (marks || !inBounds) forward(CALL_onAccess, {{address, size, writing, inBounds, marks}});
 }
 

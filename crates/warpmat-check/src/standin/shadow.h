@@ -70,9 +70,9 @@ void unmap(word address, word size) {
     munmap((void *)address, wholePages(size));
 }
 
-// Whether every 4-byte word under these bytes still holds the pattern that stands for "never set".
+// Whether these bytes still hold the pattern that stands for "never set".
 bool holdsUnset(word address, word size) {
-    for (word at = address & ~word(3); at < address + size; at += 4)
-        if (*(unsigned *)at != UNSET_WORD) return false;
+    for (word at = address; at < address + size; at++)
+        if (*(unsigned char *)at != (unsigned char)(UNSET_WORD >> at % 4 * 8)) return false;
     return true;
 }

@@ -91,7 +91,8 @@ fn python_with_pip(chosen: Option<OsString>) -> Result<OsString> {
             .is_ok_and(|output| output.status.success())
     };
     candidates.into_iter().find(has_pip).context(
-        "no Python with pip was found; install one (`sudo apt install python3-pip` on Debian and Ubuntu), or name it with --python",
+        "no Python with pip was found; install one (`sudo apt install \
+         python3-pip` on Debian and Ubuntu), or name it with --python",
     )
 }
 
@@ -108,7 +109,8 @@ fn install(python: &OsString, packages: &[&str], folder: &Path) -> Result<()> {
         .any(|package| is_installed(folder, package));
     if !is_ours && fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
         bail!(
-            "{} holds files that `warpmat setup` did not put there; move them, or set WARPMAT_HOME to another folder",
+            "{} holds files that `warpmat setup` did not put there; move them, or set \
+             WARPMAT_HOME to another folder",
             folder.display()
         );
     }
@@ -133,7 +135,8 @@ fn install(python: &OsString, packages: &[&str], folder: &Path) -> Result<()> {
     if !status.is_ok_and(|status| status.success()) {
         let _ = remove(&staging);
         bail!(
-            "pip could not install NVIDIA's packages, and nothing was changed; see its message above, and check the network"
+            "pip could not install NVIDIA's packages, and nothing was changed; see \
+             its message above, and check the network"
         );
     }
     remove(folder)

@@ -88,7 +88,12 @@ fn check_each(args: &Args, nvcc: &Nvcc) -> (Verdict, Value) {
             Ok(report) => (report.verdict(), first_cause(&report), report_json(&report)),
             Err(error) => {
                 say!("error: {error:#}");
-                let json = json!({"verdict": "unsupported", "exit_code": null, "findings": [], "error": error.to_string()});
+                let json = json!({
+                    "verdict": "unsupported",
+                    "exit_code": null,
+                    "findings": [],
+                    "error": error.to_string(),
+                });
                 (Verdict::Unsupported, "could not be checked".into(), json)
             }
         };
@@ -203,7 +208,10 @@ fn first_cause(report: &Report) -> String {
 
 fn report_json(report: &Report) -> Value {
     let finding = |finding: &Finding| {
-        let locations = finding.labels().iter().map(|label| json!({"file": label.location().file(), "line": label.location().line(), "label": label.text()}));
+        let locations = finding.labels().iter().map(|label| {
+            let place = label.location();
+            json!({"file": place.file(), "line": place.line(), "label": label.text()})
+        });
         json!({
             "severity": finding.severity().as_str(),
             "kind": finding.kind().as_str(),
