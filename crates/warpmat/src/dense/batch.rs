@@ -255,10 +255,8 @@ impl<'a, T: Element> BatchViewMut<'a, T> {
         shape: (usize, usize),
     ) -> Result<Self> {
         // SAFETY: the caller's promise is the same.
-        Ok(Self {
-            first: unsafe { ViewMut::from_device_ptr(device, address, shape, shape.1)? },
-            count,
-        })
+        let first = unsafe { ViewMut::from_device_ptr(device, address, shape, shape.1)? };
+        Ok(Self { first, count })
     }
 
     pub(crate) fn single(first: ViewMut<'a, T>) -> Self {

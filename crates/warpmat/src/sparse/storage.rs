@@ -22,7 +22,7 @@ pub const CHUNK: usize = 512;
 
 /// Rows up to this long stay in their slices.
 pub fn longest_in_slice(rows: usize, nonzeros: usize) -> usize {
-    (4 * nonzeros / rows.max(1)).clamp(32, 128)
+    (2 * nonzeros / rows.max(1)).clamp(16, 128)
 }
 
 pub struct Storage<T> {
@@ -42,6 +42,8 @@ pub struct Storage<T> {
     pub long_values: Buffer<T>,
     /// For each chunk, its place in `long_rows`.
     pub chunk_owners: Buffer<u32>,
+    /// See [`chunk_order`].
+    pub chunk_order: Buffer<u32>,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -51,6 +53,31 @@ pub struct LongRow {
     pub first_chunk: u64,
     pub row: u32,
     pub length: u32,
+}
+
+/// The order in which a product with many columns takes the chunks, or none if any will do.
+/// Going through the longest rows side by side, from left to right, finds B's rows in L2.
+pub fn chunk_order(long_rows: &[LongRow]) -> Vec<u32> {
+    const STAGES: usize = 256;
+    let counts = long_rows
+        .iter()
+        .map(|long| (long.length as usize).div_ceil(CHUNK));
+    let stage = |chunk: usize, count: usize| {
+        if count < 4 {
+            STAGES
+        } else {
+            (2 * chunk + 1) * STAGES / (2 * count)
+        }
+    };
+    let stages: Vec<_> = counts
+        .flat_map(|count| (0..count).map(move |chunk| stage(chunk, count)))
+        .collect();
+    if stages.iter().all(|&stage| stage == STAGES) {
+        return Vec::new();
+    }
+    let mut order: Vec<_> = (0..stages.len() as u32).collect();
+    order.sort_by_key(|&chunk| stages[chunk as usize]);
+    order
 }
 
 /// The twin of `Ell` in `ell.cuh`.
@@ -75,6 +102,7 @@ impl<T: Scalar> Storage<T> {
             long_columns: self.long_columns.to(device)?,
             long_values: self.long_values.to(device)?,
             chunk_owners: self.chunk_owners.to(device)?,
+            chunk_order: self.chunk_order.to(device)?,
         })
     }
 
@@ -82,7 +110,7 @@ impl<T: Scalar> Storage<T> {
         let slices = self.lengths.bytes() + self.slice_starts.bytes() + self.slice_bases.bytes();
         let entries = self.narrow.bytes() + self.wide.bytes() + self.values.bytes();
         let long = self.long_rows.bytes() + self.long_columns.bytes() + self.long_values.bytes();
-        slices + entries + long + self.chunk_owners.bytes()
+        slices + entries + long + self.chunk_owners.bytes() + self.chunk_order.bytes()
     }
 
     pub fn is_narrow(&self) -> bool {

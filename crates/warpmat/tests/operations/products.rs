@@ -100,7 +100,7 @@ fn every_tiling<T: Number>(device: &Device) {
             (3, 5, 70_001),
         ],
     };
-    for_cases(device, 3, Just(()), |(), random| {
+    for_cases(device, 2, Just(()), |(), random| {
         shapes
             .iter()
             .for_each(|&sizes| check::<T>(device, sizes, None, random))

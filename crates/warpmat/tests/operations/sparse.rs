@@ -213,7 +213,7 @@ fn products<T: Number>(device: &Device) {
 fn wide_with_long_rows(device: &Device) {
     let random = &mut Random(10);
     let wide = Plain::from_fn(5, 66_000, |row, col| match row {
-        1 if col % 40 == 0 => i32::sample(random),
+        1 if col % 30 == 0 => i32::sample(random),
         _ if col == row || col == 65_536 + row => 1 + row as i32,
         _ => 0,
     });
@@ -234,7 +234,7 @@ fn wide_with_long_rows(device: &Device) {
                 .collect::<Vec<_>>()
         );
         check_product(device, &ell, &plain, 1, random);
-        check_product(device, &ell, &plain, 4, random);
+        check_product(device, &ell, &plain, 3, random);
     }
 }
 
@@ -260,9 +260,11 @@ fn transpose_of_a_vast_matrix(device: &Device) {
 
 fn nans_stay_in_their_rows(device: &Device) {
     let plain = Plain::from_fn(70, 300, |row, col| {
-        f32::from(u8::from(
-            (row == 9 && col > 0) || (col <= row % 7 && col > 0) || row == 5 && col == 0,
-        ))
+        f32::from(u8::from(if col == 0 {
+            row == 5
+        } else {
+            row == 9 || col <= row % 7
+        }))
     });
     let ell = ok(Ell::from_dense(&plain.on(device)));
     for (special, width) in [

@@ -134,10 +134,8 @@ impl Context {
             modules: Mutex::default(),
         };
         // SAFETY: the pointer is to a live handle.
-        check(
-            unsafe { sys::cuDevicePrimaryCtxRetain(&mut context.handle, device) },
-            "opening the GPU",
-        )?;
+        let status = unsafe { sys::cuDevicePrimaryCtxRetain(&mut context.handle, device) };
+        check(status, "opening the GPU")?;
         if attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0 {
             let _current = context.enter()?;
             context.pool = create_pool(device, context.properties.scratch_bytes as u64)?;
@@ -148,10 +146,8 @@ impl Context {
     pub fn enter(&self) -> Result<Current> {
         driver::check_process(self.process)?;
         // SAFETY: the primary context is retained for good.
-        check(
-            unsafe { sys::cuCtxPushCurrent_v2(self.handle) },
-            "selecting the GPU",
-        )?;
+        let status = unsafe { sys::cuCtxPushCurrent_v2(self.handle) };
+        check(status, "selecting the GPU")?;
         Ok(Current(()))
     }
 
@@ -162,10 +158,8 @@ impl Context {
         let image = compile(&self.nvrtc, program, self.target)?;
         let mut handle = null_mut();
         // SAFETY: the image is NVRTC's whole output, and PTX ends in a NUL.
-        check(
-            unsafe { sys::cuModuleLoadData(&mut handle, image.code.as_ptr().cast()) },
-            "loading a kernel",
-        )?;
+        let status = unsafe { sys::cuModuleLoadData(&mut handle, image.code.as_ptr().cast()) };
+        check(status, "loading a kernel")?;
         let module = Module {
             handle,
             symbol: image.symbol,

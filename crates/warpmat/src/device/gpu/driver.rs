@@ -21,10 +21,8 @@ pub fn version() -> Result<(u32, u32)> {
     }
     let mut version = 0;
     // SAFETY: the pointer is to a live integer.
-    check(
-        unsafe { sys::cuDriverGetVersion(&mut version) },
-        "reading the driver's version",
-    )?;
+    let status = unsafe { sys::cuDriverGetVersion(&mut version) };
+    check(status, "reading the driver's version")?;
     Ok((version as u32 / 1000, version as u32 % 1000 / 10))
 }
 

@@ -22,36 +22,28 @@ impl Event {
         let mut event = null_mut();
         let flags = sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32;
         // SAFETY: the pointer is to a live handle.
-        check(
-            unsafe { sys::cuEventCreate(&mut event, flags) },
-            "creating an event",
-        )?;
+        let status = unsafe { sys::cuEventCreate(&mut event, flags) };
+        check(status, "creating an event")?;
         Ok(Self(event))
     }
 
     pub fn record(&self, stream: sys::CUstream) -> Result<()> {
         // SAFETY: the event and the stream are live.
-        check(
-            unsafe { sys::cuEventRecord(self.0, stream) },
-            "recording an event",
-        )
+        let status = unsafe { sys::cuEventRecord(self.0, stream) };
+        check(status, "recording an event")
     }
 
     /// Holds `stream`'s later work back until the event has happened.
     pub fn hold(&self, stream: sys::CUstream) -> Result<()> {
         // SAFETY: the event and the stream are live.
-        check(
-            unsafe { sys::cuStreamWaitEvent(stream, self.0, 0) },
-            "ordering two streams",
-        )
+        let status = unsafe { sys::cuStreamWaitEvent(stream, self.0, 0) };
+        check(status, "ordering two streams")
     }
 
     fn wait(&self) -> Result<()> {
         // SAFETY: the event is live.
-        check(
-            unsafe { sys::cuEventSynchronize(self.0) },
-            "running queued work",
-        )
+        let status = unsafe { sys::cuEventSynchronize(self.0) };
+        check(status, "running queued work")
     }
 }
 
@@ -160,10 +152,8 @@ unsafe fn queue_copy(
         Height: region.rows,
     };
     // SAFETY: the caller vouches for the host's side, and the region's owner for the device's.
-    check(
-        unsafe { sys::cuMemcpy2DAsync_v2(&copy, stream) },
-        "copying memory",
-    )
+    let status = unsafe { sys::cuMemcpy2DAsync_v2(&copy, stream) };
+    check(status, "copying memory")
 }
 
 fn copy_in_threads(to: &mut [u8], from: &[u8]) {

@@ -3,7 +3,7 @@ use bytemuck::Pod;
 use crate::device::host::{memory, pool};
 use crate::device::{Buffer, record};
 use crate::sparse::storage::{
-    CHUNK, LONG, LongRow, SLICE, Storage, for_each_step, longest_in_slice,
+    CHUNK, LONG, LongRow, SLICE, Storage, chunk_order, for_each_step, longest_in_slice,
 };
 use crate::sparse::{Csr, Ell};
 use crate::{Result, Scalar, View};
@@ -94,6 +94,7 @@ pub fn arrange<T: Scalar>(cols: usize, csr: &Csr<T>) -> Result<Ell<T>> {
         narrow: Buffer::from_vec(narrow),
         wide: Buffer::from_vec(wide),
         values: Buffer::from_vec(values),
+        chunk_order: Buffer::from_vec(chunk_order(&long_rows)),
         long_rows: Buffer::from_vec(long_rows),
         long_columns: Buffer::from_vec(long_columns),
         long_values: Buffer::from_vec(long_values),

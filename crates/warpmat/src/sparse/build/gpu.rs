@@ -1,7 +1,7 @@
 use crate::dense::strided::STRIDED;
 use crate::device::host::memory;
 use crate::device::{Buffer, Program, Source, source};
-use crate::sparse::storage::{ELL, SLICE, Storage, longest_in_slice, program};
+use crate::sparse::storage::{ELL, SLICE, Storage, chunk_order, longest_in_slice, program};
 use crate::sparse::{Csr, Ell};
 use crate::{Blocks, Device, Result, Scalar, Threads, View};
 
@@ -183,6 +183,7 @@ pub fn arrange<T: Scalar>((rows, cols): (usize, usize), from: &Compressed<T>) ->
         long_columns: Buffer::new(device, in_long_rows)?,
         long_values: Buffer::new(device, in_long_rows)?,
         chunk_owners: Buffer::new(device, chunks)?,
+        chunk_order: Buffer::new(device, 0)?,
     };
     // Sorting takes a column and a place in the order for each entry of a block's two slices.
     let sorting_bytes = if from.is_sorted {
@@ -206,6 +207,10 @@ pub fn arrange<T: Scalar>((rows, cols): (usize, usize), from: &Compressed<T>) ->
         )?;
     if chunks > 0 {
         fill_long_rows(&mut storage, from, longest_long)?;
+    }
+    if chunks > long_rows {
+        storage.chunk_order =
+            Buffer::from_slice(device, &chunk_order(&storage.long_rows.to_vec()?))?;
     }
     Ok(Ell {
         rows,

@@ -36,7 +36,16 @@ pub fn multiply<T: Scalar>(ell: &Ell<T>, b: View<T>, mut out: ViewMut<T>) -> Res
             out.reborrow().part(0..ell.rows, left..left + width),
         );
         let partial = Buffer::<T>::new(device, storage.chunk_owners.len() * width)?;
-        let threads = Threads::new(128, 1, 1);
+        // Neighbouring slices of a banded matrix share B in L1. Uneven ones hold a large block up.
+        let threads = Threads::new(
+            match (lanes, storage.is_narrow()) {
+                (1, _) => 128,
+                (_, true) => 256,
+                (_, false) => 64,
+            },
+            1,
+            1,
+        );
         let blocks = Blocks::covering(
             [storage.threads(), width.div_ceil(lanes * pack), 1],
             threads,
@@ -52,9 +61,13 @@ pub fn multiply<T: Scalar>(ell: &Ell<T>, b: View<T>, mut out: ViewMut<T>) -> Res
                     &partial.address(),
                     &width,
                     &chunk_share,
+                    &storage.chunk_order.address(),
                 ],
             )?;
         let long_rows = storage.long_rows.len();
+        if long_rows == storage.chunk_owners.len() {
+            continue;
+        }
         program
             .kernel_for_each("sum_chunks", long_rows * width)
             .run(

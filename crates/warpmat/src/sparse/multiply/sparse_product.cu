@@ -4,8 +4,8 @@
 //         an entry; groups of LANES lanes then pass their entries round and read B's row together.
 //         With one lane and one column, this is the usual thread to a row.
 // Why:    STEPS_AHEAD steps are loaded before any is used, to keep enough bytes in flight.
-// Limits: rows of B are contiguous. A long row's chunks leave partial sums, which a second kernel
-//         adds in order: no atomics, so the same bits on every run.
+// Limits: rows of B are contiguous. A row of several chunks leaves partial sums, which a second
+//         kernel adds in order: no atomics, so the same bits on every run.
 #include "ell.cuh"
 
 using Sums = Pack<T, PACK>;
@@ -38,7 +38,7 @@ INLINE void add_products(Sums (&sums)[COUNT], AnyWalk walk, const T *b, i64 b_st
     }
 }
 
-KERNEL sparse_product(Ell ell, Strided b, Rows out, T *partial, i64 width, u64 chunk_share) {
+KERNEL sparse_product(Ell ell, Strided b, Rows out, T *partial, i64 width, u64 chunk_share, const u32 *chunk_order) {
     if (warp_index() >= ell.warps()) return;
     // Chunks wait on bandwidth and slices on latency, so the two are dealt out evenly mixed.
     i64 chunk = warp_index() * chunk_share >> 32, slice = warp_index() - chunk;
@@ -47,11 +47,14 @@ KERNEL sparse_product(Ell ell, Strided b, Rows out, T *partial, i64 width, u64 c
     bool has_columns = LANES == 1 || left < width;
     if (is_chunk) {
         Sums sums[1] = {};
-        add_products(sums, Walk<true>(ell, chunk), b.data + left, b.row_stride, has_columns);
+        if (LANES > 1 && chunk_order) chunk = chunk_order[chunk];
+        Walk<true> walk(ell, chunk);
+        T *to = walk.owner.length <= CHUNK ? out.at(walk.row, left) : partial + chunk * width + left;
+        add_products(sums, walk, b.data + left, b.row_stride, has_columns);
         UNROLL for (int e = 0; e < PACK; e++) {
             T sum = sums[0].at[e];
             UNROLL for (int step = LANES; step < 32; step *= 2) sum += __shfl_xor_sync(ALL_LANES, sum, step);
-            if (lane_index() < LANES && has_columns) partial[chunk * width + left + e] = sum;
+            if (lane_index() < LANES && has_columns) to[e] = sum;
         }
     } else {
         Walk<false> walk(ell, slice);
@@ -68,11 +71,12 @@ KERNEL sparse_product(Ell ell, Strided b, Rows out, T *partial, i64 width, u64 c
     }
 }
 
-KERNEL sum_chunks(Ell ell, i64 long_rows, const T *partial, Rows out, i64 width) {
-    constexpr int AT_ONCE = 48;
+KERNEL __launch_bounds__(256, 2) sum_chunks(Ell ell, i64 long_rows, const T *partial, Rows out, i64 width) {
+    constexpr int AT_ONCE = 40;
     if (thread_index() >= long_rows * width) return;
     i64 index = width == 1 ? thread_index() : thread_index() / width, col = thread_index() - index * width;
     LongRow owner = ell.long_rows[index];
+    if (owner.length <= CHUNK) return;
     partial += owner.first_chunk * width + col;
     T sum = 0;
     for (int left = ceil_div(owner.length, CHUNK); left > 0; left -= AT_ONCE, partial += AT_ONCE * width) {
