@@ -40,6 +40,6 @@ def all_pairs(name: str, model: Model, threads: int) -> Iterator[Row]:
 
 def cases() -> Iterator[Case]:
     for model in ("octile", "manhattan", "clearance"):
-        for threads in sorted({1, os.cpu_count() or 1}):
+        for threads in sorted({1, len(os.sched_getaffinity(0))}):
             cores = "1 core" if threads == 1 else f"{threads} cores"
             yield Case.of(f"CPU all pairs, {MAP}, {model}, {cores}", all_pairs, model, threads)

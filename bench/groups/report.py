@@ -19,7 +19,7 @@ HEADER = "| Case | warpmat | Peer | Ratio | Target | Met | Note |\n" + "| --- " 
 def describe_machine(is_cpu: bool) -> str:
     versions = f"warpmat {warpmat.__version__}, NumPy {np.__version__}, SciPy {scipy.__version__}"
     if is_cpu:
-        return f"{_processor()}, {os.cpu_count()} cores; {versions}"
+        return f"{_processor()}, {len(os.sched_getaffinity(0))} cores; {versions}"
     import cupy
     import torch
 

@@ -116,7 +116,7 @@ impl<W: Word, D: Distance> pulp::WithSimd for RoomRows<'_, '_, W, D> {
     type Output = bool;
 
     #[inline(always)]
-    fn with_simd<S: pulp::Simd>(mut self, _: S) -> bool {
+    fn with_simd<S: pulp::Simd>(mut self, simd: S) -> bool {
         let (room, count) = (self.room, self.planner.free_count());
         let local = self.within_window();
         let way = |source: usize, cell: usize| local[source / LANES][cell][source % LANES];
@@ -149,9 +149,7 @@ impl<W: Word, D: Distance> pulp::WithSimd for RoomRows<'_, '_, W, D> {
                 let to_doors = &to_doors[group * room.doors.len()..][..room.doors.len()];
                 let mut best = [[W::NONE; STRETCH]; SOURCES];
                 for (index, block) in from_doors.iter().enumerate() {
-                    for (best, least) in best.iter_mut().zip(min_plus(to_doors, block)) {
-                        best[index * TARGETS..][..TARGETS].copy_from_slice(&least);
-                    }
+                    min_plus(simd, to_doors, block, &mut best, index * TARGETS);
                 }
                 for (source, (row, best)) in (group * SOURCES..).zip(rows.iter_mut().zip(&mut best))
                 {
@@ -168,21 +166,34 @@ impl<W: Word, D: Distance> pulp::WithSimd for RoomRows<'_, '_, W, D> {
     }
 }
 
+/// Writes [`TARGETS`] columns of `best` from `left` on, two vectors at a time.
 #[inline(always)]
-fn min_plus<W: Word>(
+fn min_plus<S: pulp::Simd, W: Word>(
+    simd: S,
     to_doors: &[[W; SOURCES]],
     from_doors: &[[W; TARGETS]],
-) -> [[W; TARGETS]; SOURCES] {
-    let mut least = [[W::NONE; TARGETS]; SOURCES];
-    for (firsts, seconds) in to_doors.iter().zip(from_doors) {
-        for source in 0..SOURCES {
-            for target in 0..TARGETS {
-                least[source][target] =
-                    least[source][target].lesser(firsts[source] + seconds[target]);
+    best: &mut [[W; STRETCH]; SOURCES],
+    left: usize,
+) {
+    let lanes = 2 * size_of::<W::Vector<S>>() / size_of::<W>();
+    let load = |words: &[W]| -> [W::Vector<S>; 2] {
+        bytemuck::pod_read_unaligned(bytemuck::cast_slice(&words[..lanes]))
+    };
+    for first in (0..TARGETS).step_by(lanes) {
+        let mut least = [load(&[W::NONE; TARGETS]); SOURCES];
+        for (ways, onward) in to_doors.iter().zip(from_doors) {
+            let onward = load(&onward[first..]);
+            for (least, way) in least.iter_mut().zip(ways) {
+                *least = [
+                    way.relax(simd, onward[0], least[0]),
+                    way.relax(simd, onward[1], least[1]),
+                ];
             }
         }
+        for (best, least) in best.iter_mut().zip(&least) {
+            best[left + first..][..lanes].copy_from_slice(bytemuck::cast_slice(least));
+        }
     }
-    least
 }
 
 impl<W: Word, D: Distance> RoomRows<'_, '_, W, D> {

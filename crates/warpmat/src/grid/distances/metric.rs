@@ -2,6 +2,7 @@
 //! so sums are whole multiples of a small unit, or else f64, and are rounded once at the end.
 
 use bytemuck::Pod;
+use pulp::Simd;
 
 use crate::element::Kind;
 use crate::grid::costs::Model;
@@ -15,6 +16,15 @@ pub trait Word: Pod + PartialOrd + std::ops::Add<Output = Self> + Into<f64> + Se
     const CUDA: &'static str;
     /// No route. Two of these can be added.
     const NONE: Self;
+    type Vector<S: Simd>: Pod;
+
+    /// In each lane, the lesser of `least` and `self + others`.
+    fn relax<S: Simd>(
+        self,
+        simd: S,
+        others: Self::Vector<S>,
+        least: Self::Vector<S>,
+    ) -> Self::Vector<S>;
 
     #[inline(always)]
     fn lesser(self, other: Self) -> Self {
@@ -25,11 +35,23 @@ pub trait Word: Pod + PartialOrd + std::ops::Add<Output = Self> + Into<f64> + Se
 impl Word for u32 {
     const CUDA: &'static str = "u32";
     const NONE: Self = i32::MAX as u32;
+    type Vector<S: Simd> = S::u32s;
+
+    #[inline(always)]
+    fn relax<S: Simd>(self, simd: S, others: S::u32s, least: S::u32s) -> S::u32s {
+        simd.min_u32s(least, simd.add_u32s(simd.splat_u32s(self), others))
+    }
 }
 
 impl Word for f64 {
     const CUDA: &'static str = "double";
     const NONE: Self = f64::INFINITY;
+    type Vector<S: Simd> = S::f64s;
+
+    #[inline(always)]
+    fn relax<S: Simd>(self, simd: S, others: S::f64s, least: S::f64s) -> S::f64s {
+        simd.min_f64s(least, simd.add_f64s(simd.splat_f64s(self), others))
+    }
 }
 
 pub struct Metric<W> {
