@@ -14,9 +14,9 @@ thread_local! {
 /// # Examples
 ///
 /// ```
-/// let a = warpmat::Matrix::from_rows(&[[1.0, 2.0]]);
-/// let (transposed, steps) = warpmat::trace(|| a.transpose());
-/// assert!(transposed.is_ok() && !steps.is_empty());
+/// let a = warpmat::Matrix::from_rows(&[[2.0]]);
+/// let (product, steps) = warpmat::trace(|| a.matmul(&a));
+/// assert!(product.is_ok() && !steps.is_empty());
 /// ```
 pub fn trace<R>(job: impl FnOnce() -> R) -> (R, Vec<String>) {
     struct Restore(Option<Vec<String>>);

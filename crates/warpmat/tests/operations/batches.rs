@@ -12,6 +12,7 @@ pub const CHECKS: &[Check] = &[
     ("sandwiches_f32", ALL, sandwiches::<f32>),
     ("sandwiches_f64", ALL, sandwiches::<f64>),
     ("sandwiches_i32", ALL, sandwiches::<i32>),
+    ("plain_square_sandwiches", ALL, plain_square_sandwiches),
     ("more_than_65535", REAL, more_than_65535),
 ];
 
@@ -154,6 +155,20 @@ fn sandwiches<T: Number>(device: &Device) {
             check_sandwiches::<T>(device, (r, n), count, counts, random);
         },
     );
+}
+
+fn plain_square_sandwiches(device: &Device) {
+    let (count, random) = (if is_sim(device) { 35 } else { 2100 }, &mut Random(14));
+    for (n, maps) in [4, 8, 16]
+        .into_iter()
+        .flat_map(|n| [(n, None), (n, Some(count))])
+    {
+        let [t, m] =
+            [maps, Some(count)].map(|count| Operand::<f32>::new(device, count, (n, n), random));
+        for (index, actual) in items(&ok(BatchSandwich::new(t.view(), m.view()).compute()), count) {
+            expected_sandwich(t.item(index), m.item(index), None, false).assert_matches(&actual);
+        }
+    }
 }
 
 fn more_than_65535(device: &Device) {

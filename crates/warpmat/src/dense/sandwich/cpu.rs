@@ -1,8 +1,10 @@
 use super::BatchSandwich;
-use crate::dense::small::cpu::{SmallJob, add, dispatch, load, mirror_upper, multiply, store};
+use crate::dense::small::cpu::{
+    SmallJob, add, dispatch, load, mirror_upper, multiply, store, transposed,
+};
 use crate::device::host::interrupt::Interrupt;
 use crate::device::record;
-use crate::{BatchViewMut, Result, Scalar};
+use crate::{BatchView, BatchViewMut, Result, Scalar};
 
 /// Both products of each small sandwich, with nothing written between them.
 pub fn fused<T: Scalar>(sandwich: &BatchSandwich<T>, out: BatchViewMut<T>) -> Result<()> {
@@ -30,7 +32,7 @@ struct Group<'a, 'o, T: Scalar> {
     out: BatchViewMut<'o, T>,
 }
 
-impl<T: Scalar> SmallJob for Group<'_, '_, T> {
+impl<'a, T: Scalar> SmallJob for Group<'a, '_, T> {
     #[inline(always)]
     fn run<const SIDE: usize>(mut self) {
         let BatchSandwich {
@@ -42,11 +44,41 @@ impl<T: Scalar> SmallJob for Group<'_, '_, T> {
         } = *self.sandwich;
         let (r, n) = t.first.shape();
         let (mut left, mut right) = (load::<T, SIDE>(t.first), load(t.first.t()));
+        // Matrices that need no padding are used where they lie, which saves most of the time.
+        if (r, n) == (SIDE, SIDE) && !m.is_shared() && addend.is_none() && !is_symmetric {
+            let squares = |batch: BatchView<'a, T>| {
+                batch
+                    .item(self.first)
+                    .host
+                    .as_chunks::<SIDE>()
+                    .0
+                    .as_chunks::<SIDE>()
+                    .0
+            };
+            let (maps, outs) = (
+                squares(t),
+                self.out
+                    .first
+                    .host
+                    .as_chunks_mut::<SIDE>()
+                    .0
+                    .as_chunks_mut::<SIDE>()
+                    .0,
+            );
+            for (index, (middle, out)) in squares(m).iter().zip(outs).enumerate() {
+                if !t.is_shared() {
+                    left = maps[index];
+                    right = transposed(&left);
+                }
+                *out = multiply(&left, &multiply(middle, &right, n, n), r, n);
+            }
+            return;
+        }
         for index in 0..self.out.count {
             let item = self.first + index;
             if !t.is_shared() {
                 left = load(t.item(item));
-                right = std::array::from_fn(|row| std::array::from_fn(|col| left[col][row]));
+                right = transposed(&left);
             }
             let mut middle = load(m.item(item));
             if is_symmetric {

@@ -81,6 +81,17 @@ pub fn add<T: Scalar, const SIDE: usize>(sum: &mut Square<T, SIDE>, addend: &Squ
 }
 
 #[inline(always)]
+pub fn transposed<T: Scalar, const SIDE: usize>(square: &Square<T, SIDE>) -> Square<T, SIDE> {
+    let mut turned = *square;
+    for (row, line) in turned.iter_mut().enumerate() {
+        for (col, slot) in line.iter_mut().enumerate() {
+            *slot = square[col][row];
+        }
+    }
+    turned
+}
+
+#[inline(always)]
 pub fn mirror_upper<T: Scalar, const SIDE: usize>(square: &mut Square<T, SIDE>) {
     *square =
         std::array::from_fn(|row| std::array::from_fn(|col| square[row.min(col)][row.max(col)]));
