@@ -93,15 +93,9 @@ fn slice_sums<I: Copy + Into<u32>, T: Scalar>(slice: Slice<I, T>, x: &[T]) -> [T
         #[inline(always)]
         |rows, entries| {
             let (offsets, values) = (&slice.offsets[entries.clone()], &slice.values[entries]);
-            if let (Some(offsets), Some(values)) = (
-                offsets.first_chunk::<SLICE>(),
-                values.first_chunk::<SLICE>(),
-            ) {
-                let factors = gather(x, offsets);
-                for row in 0..SLICE {
-                    sums[row] = sums[row].plus(values[row].times(factors[row]));
-                }
-                return;
+            let first = usize::from(rows[0]);
+            if usize::from(rows[rows.len() - 1]) - first + 1 == rows.len() {
+                return add_to_run(&mut sums[first..first + rows.len()], offsets, values, x);
             }
             for ((&row, &offset), &value) in rows.iter().zip(offsets).zip(values) {
                 let sum = &mut sums[usize::from(row) % SLICE];
@@ -112,24 +106,40 @@ fn slice_sums<I: Copy + Into<u32>, T: Scalar>(slice: Slice<I, T>, x: &[T]) -> [T
     sums
 }
 
-/// In a banded matrix, a step's columns are mostly consecutive, and need no gather.
+/// A step of adjacent rows. In a banded matrix their columns are mostly adjacent too, and then
+/// a group of them is one vector operation.
 #[inline(always)]
-fn gather<I: Copy + Into<u32>, T: Scalar>(x: &[T], offsets: &[I; SLICE]) -> [T; SLICE] {
-    let first = offsets[0].into();
-    let gaps = offsets
-        .iter()
-        .zip(first..)
-        .fold(0, |gaps, (&offset, expected)| {
-            gaps | (offset.into() ^ expected)
-        });
-    if gaps == 0
-        && let Some(run) = x[first as usize..].first_chunk()
-    {
-        return *run;
+fn add_to_run<I: Copy + Into<u32>, T: Scalar>(
+    sums: &mut [T],
+    offsets: &[I],
+    values: &[T],
+    x: &[T],
+) {
+    const GROUP: usize = 8;
+    let one_by_one = |sums: &mut [T], offsets: &[I], values: &[T]| {
+        for ((sum, &offset), &value) in sums.iter_mut().zip(offsets).zip(values) {
+            *sum = sum.plus(value.times(x[offset.into() as usize]));
+        }
+    };
+    let (sums, last_sums) = sums.as_chunks_mut::<GROUP>();
+    let ((offsets, last_offsets), (values, last_values)) =
+        (offsets.as_chunks::<GROUP>(), values.as_chunks::<GROUP>());
+    for ((sums, offsets), values) in sums.iter_mut().zip(offsets).zip(values) {
+        let first = offsets[0].into();
+        let mut gaps = 0;
+        for (lane, &offset) in offsets.iter().enumerate() {
+            gaps |= offset.into() ^ (first + lane as u32);
+        }
+        match x[first as usize..].first_chunk::<GROUP>() {
+            Some(&factors) if gaps == 0 => {
+                let mut own = *sums;
+                for lane in 0..GROUP {
+                    own[lane] = own[lane].plus(values[lane].times(factors[lane]));
+                }
+                *sums = own;
+            }
+            _ => one_by_one(sums, offsets, values),
+        }
     }
-    let mut factors = [T::ZERO; SLICE];
-    for (factor, &offset) in factors.iter_mut().zip(offsets) {
-        *factor = x[offset.into() as usize];
-    }
-    factors
+    one_by_one(last_sums, last_offsets, last_values);
 }
