@@ -9,7 +9,6 @@ pub(super) const RADIUS_SLACK: f64 = 1e-9;
 
 /// What a cell of a map holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-#[allow(clippy::exhaustive_enums)]
 pub enum Cell {
     /// Can be stepped on.
     Free,
@@ -21,7 +20,6 @@ pub enum Cell {
 
 /// A cell's column and row, from the top left. It prints as `x,y`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-#[allow(clippy::exhaustive_structs)]
 pub struct Point {
     /// The column.
     pub x: usize,

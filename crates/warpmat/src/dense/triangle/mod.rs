@@ -9,7 +9,6 @@ use crate::{Element, Error, Result};
 
 /// A half of a matrix, with the diagonal that bounds it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-#[allow(clippy::exhaustive_enums)]
 pub enum Triangle {
     /// On and above the diagonal.
     Upper,
