@@ -1,7 +1,7 @@
 //! One program for each library or larger part of the runtime, in `features/`.
 //!
-//! Each asserts its results against a reference on the host, and prints `done`. Those with a `.stdout`
-//! file have done so on an H100. With `BROKEN` defined it makes mistakes:
+//! Each asserts its results against a reference on the host, and has done so on an H100. With
+//! `BROKEN` defined it makes mistakes:
 //! `// finds: KIND: WORDS` marks the line of each, with words of its finding.
 
 use libtest_mimic::Trial;
@@ -17,7 +17,7 @@ pub fn trials() -> Vec<Trial> {
             trial(format!("features::{name}"), move || {
                 check(&source, "-DRIGHT")
                     .has(0, "clean: 0 errors, 0 warnings")
-                    .prints("done\n");
+                    .prints(&read(&path.with_extension("stdout")));
             }),
             trial(format!("features::{name}_broken"), move || {
                 finds_each_mistake(&twin)

@@ -13,8 +13,7 @@ const RECORDING: &str = "profiled/h100.json";
 pub fn trials() -> Vec<Trial> {
     vec![
         trial("profile::counts_follow_the_rules", counts_follow_the_rules),
-        trial("profile::counts_are_an_h100s", counts_are_an_h100s)
-            .with_ignored_flag(!data(RECORDING).exists()),
+        trial("profile::counts_are_an_h100s", counts_are_an_h100s),
         trial("profile::remedies_for_accesses", remedies_for_accesses),
         trial("profile::remedies_for_lanes", remedies_for_lanes),
         trial("profile::an_error_goes_to_check", an_error_goes_to_check),

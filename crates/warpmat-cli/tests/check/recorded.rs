@@ -1,5 +1,5 @@
 //! Programs that print what the runtime, the libraries and the hardware do, against what an H100
-//! printed. `record_outputs.py` records them, and one that has no recording is skipped.
+//! printed. `record_outputs.py` records them again.
 
 use libtest_mimic::Trial;
 
@@ -14,7 +14,7 @@ pub fn trials() -> Vec<Trial> {
     let programs = files(&data("recorded"), ".cu").into_iter();
     let trials = programs.map(|(name, path)| {
         let source = read(&path);
-        let is_lacking = !has_headers_of(&source) || !path.with_extension("stdout").exists();
+        let is_lacking = !has_headers_of(&source);
         let trial = trial(format!("recorded::{name}"), move || {
             let header = read(&data("recorded/recorded.h"));
             let folder = Folder::with(&[("program.cu", &source), ("recorded.h", &header)]);

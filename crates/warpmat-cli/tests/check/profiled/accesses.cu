@@ -2,7 +2,7 @@
 //
 // The comment before a kernel has its requests and sectors, or requests and wavefronts, and the
 // fewest possible, for all that it does. They are worked out from the rules in docs/explain.md.
-// record_counts.py writes an H100's own counts to h100.json.
+// An H100's own counts are in h100.json.
 //
 // A thread makes no two accesses to neighbouring words, which ptxas could merge.
 #include <initializer_list>

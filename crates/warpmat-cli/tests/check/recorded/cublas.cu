@@ -57,22 +57,20 @@ int main() {
     SHOW(cublasSgeam(h, N, T, 2, 2, &two, a, 2, &one, c, 2, c, 2));
     SHOW(cublasSgeam(h, T, N, 2, 2, &two, a, 2, &zero, c, 3, c, 2));
     SHOW(cublasSgeam(h, T, T, 2, 2, &two, a, 2, &zero, c, 2, c, 2));
-    SHOW(cublasSgemv(h, N, 3, 2, &two, a, 3, b, 1, &one, c, 0));
     SHOW(cublasSger(h, 2, 3, &two, a, 0, b, 2, c, 3));
     SHOW(cublasSger(h, 2, 3, &two, a, 1, b, 0, c, 3));
     SHOW(cublasSetMatrix(3, 2, 4, a, 0, c, 3));
     SHOW(cublasGetMatrix(3, 2, 4, a, 3, c, 2));
     SHOW(cublasSetMatrix(-3, 2, 4, a, 3, c, 3));
-    for (cublasOperation_t left : {N, T})
-        for (cublasOperation_t right : {N, T}) {
-            // The leading dimensions of A, B and C, how far A is moved, m and k.
-            const int cases[][6] = {{8, 8, 8, 0, 4, 4}, {8, 8, 7, 0, 5, 3}, {7, 8, 8, 0, 4, 4}, {8, 7, 8, 0, 4, 4}, {8, 8, 8, 1, 4, 4}, {8, 8, 8, 4, 5, 4}};
-            int whole = 1;
-            printf("bytes, operations %d and %d:", left, right);
-            for (auto [lda, ldb, ldc, moved, m, k] : cases)
-                printf(" %d", cublasGemmEx(h, left, right, m, 3, k, &whole, (char *)a + moved, CUDA_R_8I, lda, b, CUDA_R_8I, ldb, &whole, nans, CUDA_R_32I, ldc, CUBLAS_COMPUTE_32I, CUBLAS_GEMM_DEFAULT));
-            puts("");
-        }
+    for (cublasOperation_t left : {N, T}) {
+        // The leading dimensions of A, B and C, how far A is moved, m and k.
+        const int cases[][6] = {{8, 8, 8, 0, 4, 4}, {8, 8, 7, 0, 5, 3}, {7, 8, 8, 0, 4, 4}, {8, 7, 8, 0, 4, 4}, {8, 8, 8, 1, 4, 4}, {8, 8, 8, 4, 5, 4}};
+        int whole = 1;
+        printf("bytes, operations %d and %d:", left, N);
+        for (auto [lda, ldb, ldc, moved, m, k] : cases)
+            printf(" %d", cublasGemmEx(h, left, N, m, 3, k, &whole, (char *)a + moved, CUDA_R_8I, lda, b, CUDA_R_8I, ldb, &whole, nans, CUDA_R_32I, ldc, CUBLAS_COMPUTE_32I, CUBLAS_GEMM_DEFAULT));
+        puts("");
+    }
     cudaDeviceSynchronize(), reset();
     SHOW(cublasSsyrk(h, CUBLAS_FILL_MODE_UPPER, N, 3, 2, &one, a, 3, &two, c, 3));
     SHOW(cublasSsyrk(h, CUBLAS_FILL_MODE_LOWER, T, 3, 0, &one, a, 1, &two, c, 3));

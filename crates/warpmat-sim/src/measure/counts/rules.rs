@@ -71,3 +71,34 @@ pub(super) fn wavefronts(addresses: &Lanes, lanes: u32, bytes: u32, is_load: boo
     }
     (total, fewest)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn numbers(text: &str) -> Vec<i64> {
+        Vec::from_iter(text.split(' ').map(|word| word.parse().unwrap()))
+    }
+
+    /// `record_counts.py`, among the tests of `warpmat profile`, writes the table.
+    #[test]
+    fn wide_accesses_take_an_h100s_wavefronts() {
+        let patterns = Vec::from_iter(include_str!("h100.txt").lines().skip(1));
+        assert!(patterns.len() > 100);
+        let mut differences = String::new();
+        for pattern in patterns {
+            let (elements, cards) = pattern.split_once(": ").unwrap();
+            let elements = numbers(elements);
+            let lanes = (0..32).map(|lane| u32::from(elements[lane] >= 0) << lane);
+            let lanes = lanes.sum();
+            let ours = [(8, true), (8, false), (16, true), (16, false)].map(|(bytes, is_load)| {
+                let address = |lane: usize| elements[lane].max(0) as u64 * u64::from(bytes);
+                wavefronts(&std::array::from_fn(address), lanes, bytes, is_load).0 as i64
+            });
+            if numbers(cards) != ours {
+                differences += &format!("{pattern}, and we count {ours:?}\n");
+            }
+        }
+        assert!(differences.is_empty(), "{differences}");
+    }
+}
