@@ -60,6 +60,7 @@ def test_layers_from_arrays_and_files(tmp_path):
     (tmp_path / "lanes.txt").write_text("v.\n-x\n")
     for grid in (
         Grid(np.zeros((2, 2)), terrain=tmp_path / "mud.csv", one_way=str(tmp_path / "lanes.txt")),
+        Grid(terrain=str(tmp_path / "mud.csv"), one_way=tmp_path / "lanes.txt"),
         Grid([[1, 3], [5, np.inf]], positive="terrain", one_way=[[4, 255], [17, 0]]),
         Grid.read(
             tmp_path / "mud.csv", positive="terrain", one_way=np.array([["v", "."], ["-", "x"]])
@@ -90,13 +91,38 @@ def test_an_edited_copy_keeps_the_rest():
         assert_array_equal(each.edited(each.cells, inflate=0).cells, each.cells)
 
 
-def test_a_ros_map_of_costs_is_edited_and_written(tmp_path):
+@pytest.fixture
+def hall(tmp_path):
     (tmp_path / "hall.pgm").write_bytes(b"P5 5 1 255\n" + bytes([0, 50, 99, 100, 255]))
     (tmp_path / "hall.yaml").write_text(
         "image: hall.pgm\nmode: raw\nresolution: 0.5\norigin: [1, 2, 3]\n"
         "negate: 0\noccupied_thresh: 0.65\nfree_thresh: 0.196\n"
     )
-    grid = pickle.loads(pickle.dumps(Grid.read(tmp_path / "hall.yaml")))
+    return tmp_path / "hall.yaml"
+
+
+def test_edited_cells_lose_their_occupancy(hall, tmp_path):
+    walls, new = Grid.read(hall, positive="obstacle"), tmp_path / "new.yaml"
+    for grid in (walls.edited(free=(2, 0)), walls.edited([[0, 1, 0, 1, -1]])):
+        assert grid.occupancy.tolist() == [[0, 50, 0, 100, -1]]
+        grid.write(new)
+        assert Grid.read(new, positive="obstacle").cells.tolist() == [[0, 1, 0, 1, -1]]
+    grid = Grid.read(hall, inflate=1)
+    assert grid.edited(block=(4, 0), free=(1, 0)).occupancy.tolist() == [[0, 0, 99, 100, 100]]
+    assert grid.edited([[1, -1, 0, 0, 0]], inflate=0).occupancy.tolist() == [[100, -1, 99, 0, 0]]
+
+
+def test_occupancy_and_terrain_are_edited_apart(hall):
+    grid = Grid.read(hall, positive="terrain")
+    assert_array_equal(grid.edited(terrain=[[np.inf] * 5]).occupancy, grid.occupancy)
+    bare = grid.edited(free=(3, 0)).edited(terrain=None)
+    assert bare.cells.tolist() == [[0, 0, 0, 0, -1]]
+    assert bare.occupancy.tolist() == [[0, 50, 99, 0, -1]]
+    assert_array_equal(Grid(terrain=hall).terrain, grid.terrain)
+
+
+def test_a_ros_map_of_costs_is_edited_and_written(hall, tmp_path):
+    grid = pickle.loads(pickle.dumps(Grid.read(hall)))
     assert grid.cells.tolist() == [[0, 0, 0, 1, -1]] and grid.terrain is None
     grid.edited(block=(0, 0), free=(3, 0)).write(tmp_path / "new.yaml")
     again = Grid.read(tmp_path / "new.yaml", positive="terrain")

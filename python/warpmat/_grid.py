@@ -13,7 +13,7 @@ from . import _maps, _native
 from ._libraries import Array
 from ._maps import File, Positive, Unknown
 from ._pickles import check_version
-from ._places import Scale
+from ._places import Cell, Scale
 from ._planning import Planning
 
 _STATE_VERSION = 2
@@ -72,7 +72,7 @@ class Grid(Planning):
         if cells is None:
             if terrain is None:
                 raise TypeError("a grid needs `cells` or `terrain`")
-            cells = np.zeros(_maps.matrix(terrain, "`terrain`").shape, bool)
+            cells = np.zeros(_maps.terrain_shape(terrain), bool)
         grid = _maps.of_codes(_maps.codes(cells, positive))
         self._build(grid, (terrain, one_way), (resolution, origin), unknown, inflate, world)
         self._occupancy: bytes | None = None
@@ -149,22 +149,19 @@ class Grid(Planning):
             inflate = self._inflate
         if positive not in (None, "obstacle"):
             raise ValueError(f"positive is 'obstacle' here, not {positive!r}; see `terrain`")
-        if cells is None:
-            given = self._map.given_cells() or self._map.cells()
-            codes = np.frombuffer(given, np.int8).reshape(self.shape)
-        else:
-            codes = _maps.codes(cells, positive)
+        codes = _maps.given_codes(self._map) if cells is None else _maps.codes(cells, positive)
         grid = _maps.with_frame(_maps.of_codes(codes), *self._map.placing or (None, None))
         grid = _maps.with_frame(grid, resolution, origin)
         scale = Scale(grid, self._world if world is None else world)
-        grid = grid.edited(scale.own_cells(block), scale.own_cells(free))
+        blocked, freed = scale.own_cells(block), scale.own_cells(free)
+        grid = grid.edited(blocked, freed)
         layers = (
             self.terrain if terrain is ... else terrain,
             self.one_way if one_way is ... else one_way,
         )
         copy = object.__new__(type(self))
         copy._build(grid, layers, (None, None), self._unknown, inflate, self._world)
-        copy._occupancy = self._occupancy if codes.shape == self.shape else None
+        copy._occupancy = self._occupancy_after(grid, blocked + freed)
         return copy
 
     def write(self, path: File, *, unknown: Unknown | None = None) -> None:
@@ -210,7 +207,10 @@ class Grid(Planning):
 
     @property
     def occupancy(self) -> NDArray[np.int8] | None:
-        """What a ROS map in scale or raw mode gave for each cell: a percentage, or -1."""
+        """What a ROS map in scale or raw mode gave for each cell: a percentage, or -1.
+
+        A cell that `edited` freed has 0, and one that it blocked 100. Terrain leaves it as it is.
+        """
         return self._array(self._occupancy, "i1")
 
     @property
@@ -282,6 +282,16 @@ class Grid(Planning):
         """`inflate` is in metres if `world`, and None if an old pickle lacks it."""
         self._map, self._planner = grid, _native.Planner(grid)
         self._unknown, self._inflate, self._world = unknown, inflate, world
+
+    def _occupancy_after(self, edited: _native.Map, points: list[Cell]) -> bytes | None:
+        """The occupancy of an edited map. `points` lose theirs even if their cells are the same."""
+        if self.occupancy is None or edited.shape != self.shape:
+            return None
+        codes = _maps.given_codes(edited)
+        is_edited = codes != _maps.given_codes(self._map)
+        for x, y in points:
+            is_edited[y, x] = True
+        return np.where(is_edited, np.where(codes > 0, 100, codes), self.occupancy).tobytes()
 
     def _array(self, data: bytes | None, dtype: str) -> NDArray[Any] | None:
         return None if data is None else np.frombuffer(data, dtype).reshape(self.shape)

@@ -43,6 +43,17 @@ def codes(cells: Array, positive: Positive | None) -> NDArray[np.int8]:
     return result
 
 
+def given_codes(grid: _native.Map) -> NDArray[np.int8]:
+    """A map's cells before terrain or inflation blocked any."""
+    return np.frombuffer(grid.given_cells() or grid.cells(), np.int8).reshape(grid.shape)
+
+
+def terrain_shape(terrain: Array | File) -> tuple[int, ...]:
+    if isinstance(terrain, str | os.PathLike):
+        return _native.Map.read(os.path.abspath(terrain), True)[0].shape
+    return matrix(terrain, "`terrain`").shape
+
+
 def of_codes(cells: NDArray[np.int8]) -> _native.Map:
     return _native.Map(cells.shape[1], cells.shape[0], cells.tobytes())
 
