@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tracemalloc
 from functools import partial
 
 import numpy as np
@@ -10,6 +11,8 @@ import pytest
 from numpy.lib.stride_tricks import as_strided
 
 import warpmat
+from warpmat._libraries import library_of
+from warpmat._operands import gather
 
 
 def strided(random, batch, matrix, dtype):
@@ -131,3 +134,23 @@ def test_broadcasting_copies_no_operand():
     """
     threads = {"RAYON_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "1"}
     subprocess.run([sys.executable, "-c", program], check=True, env=os.environ | threads)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint64", "float32"])
+def test_a_converted_operand_stays_broadcast(arrays, whole, dtype):
+    part, b = abs(whole(1, 3, 1)).astype(dtype), whole(4, 2, dtype="int64")
+    library = library_of(arrays.make(part))
+    operands = library.xp.broadcast_to(arrays.make(part), (5, 3, 4)), arrays.make(b)
+    assert library.strides(gather(*operands)[1][0])[::2] == (0, 0)
+    result = arrays.get(warpmat.matmul(*operands, device=arrays.device))
+    np.testing.assert_array_equal(result, np.broadcast_to(part, (5, 3, 4)) @ b)
+
+
+@pytest.mark.parametrize(("dtype", "step"), [("u1", 1), ("i4", 1), (">f8", 1), ("f8", -1)])
+def test_no_copy_expands_a_broadcast_operand(dtype, step):
+    a = np.broadcast_to(np.ones((100, 100), dtype)[::step], (1000, 100, 100))
+    tracemalloc.start()
+    result = warpmat.matmul(a, np.ones((100, 1), dtype), add=0.5, device="cpu")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (result == 100.5).all() and peak < 4 * result.nbytes

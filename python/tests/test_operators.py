@@ -3,6 +3,7 @@
 import gc
 from functools import partial
 
+import numpy as np
 import pytest
 
 import warpmat
@@ -43,6 +44,8 @@ def test_opcheck(normal):
     from warpmat._operators import OPERATORS
 
     leaf, ell = partial(normal, requires_grad=True), warpmat.Ell.from_dense(normal(2, 3))
+    whole = warpmat.Ell.from_dense((9 * normal(2, 3)).long())
+    counts = (9 * normal(5, 3, 4)).long().abs()
     samples = {
         "matmul": (leaf(2, 1, 3, 4), leaf(5, 4, 2), leaf(2), "fast", False, None, None),
         "sandwich": (leaf(2, 3), leaf(4, 3, 3), None, True, "fast", False, None),
@@ -50,6 +53,8 @@ def test_opcheck(normal):
         "triangle": (leaf(3, 4), True, 1, None),
         "mirror": (leaf(2, 3, 3), False, None),
         "ell_matmul": (leaf(3, 4), ell._graph_name, False),
+        "ell_multiply_add": (counts[0], counts[:, :2], whole._graph_name, False),
+        "unwrapped": (counts.mT,),
     }
     assert samples.keys() == OPERATORS.keys()
     for name, arguments in samples.items():
@@ -129,6 +134,58 @@ def test_a_compiled_function_follows_its_ell(normal, product):
         gc.collect()
         torch.testing.assert_close(*results)
         torch.testing.assert_close(*(torch.autograd.grad(y.sum(), x) for y in results))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda e, x: (2 * e) @ x + -e @ x + (e / 2) @ x,
+        lambda e, x: x + torch.as_tensor(e @ np.ones(3) + np.ones(3) @ e),
+        lambda e, x: warpmat.sandwich(e, torch.diag(x)) + warpmat.sandwich(torch.diag(x), m=e),
+        lambda e, x: warpmat.matmul(e, e, add=x),
+        lambda e, x: warpmat.Ell.from_csr([0, 1, 2, 3], [2, 1, 0], x) @ x,
+    ],
+)
+def test_what_has_no_operator_breaks_the_graph(function):
+    torch.compiler.reset()
+    compiled = torch.compile(function, backend="eager")
+    for seed in range(2):
+        random = np.random.default_rng(seed)
+        ell, x = warpmat.Ell.from_dense(random.random((3, 3))), torch.tensor(random.random(3))
+        torch.testing.assert_close(compiled(ell, x), function(ell, x))
+
+
+def test_an_integer_ell_with_an_addend(normal):
+    dense, x, c = ((9 * normal(*shape)).long() for shape in ((2, 3), (4, 3, 5), (4, 6, 2, 5)))
+    ell = warpmat.Ell.from_dense(dense)
+
+    def ours(x, c):
+        return warpmat.matmul(a=ell, b=x, add=c)
+
+    def theirs(x, c):
+        return (dense[..., None] * x).sum(1) + c
+
+    compiled = torch.compile(ours, fullgraph=True, backend="aot_eager")
+    assert torch.equal(compiled(x[0], c), theirs(x[0], c))
+    for axes, operands in (((0, 0), (x, c)), ((0, None), (x, c[0])), ((None, 1), (x[0], c))):
+        assert torch.equal(*(torch.vmap(f, axes)(*operands) for f in (ours, theirs)))
+
+
+@pytest.mark.parametrize(
+    "transform", [torch.vmap, partial(torch.compile, fullgraph=True, backend="aot_eager")]
+)
+def test_uint64_is_checked_under_a_transform(transform):
+    transposed = transform(lambda x: warpmat.transpose(x))
+    assert transposed(torch.tensor([[[1, 2]]], dtype=torch.uint64)).tolist() == [[[1], [2]]]
+    with pytest.raises(OverflowError, match="uint64 is beyond int64"):
+        transposed(torch.tensor([[[1, 2**63]]], dtype=torch.uint64))
+
+
+def test_each_repeat_of_a_converted_operand_has_its_gradient(normal):
+    a, b = normal(1, 2, 3).float().expand(4, 2, 3).requires_grad_(), normal(4, 3, 2)
+    results = warpmat.matmul(a, b), a.double() @ b
+    torch.testing.assert_close(*(torch.autograd.grad(y.sum(), a) for y in results))
 
 
 def test_an_ell_is_not_compiled_again_or_taken_for_a_tensor():

@@ -343,3 +343,27 @@ def test_pytorchs_layouts(request, random, place):
 def test_bad_arguments(call, kind, message):
     with pytest.raises(kind, match=message):
         call(Ell.from_dense(np.ones((2, 3))))
+
+
+def test_tfqmr_widens_an_integer_matrix():
+    ell = Ell.from_dense(np.array([[2, 1], [0, 3]], np.int64))
+    assert_allclose(linalg.tfqmr(ell, np.array([4, 6]))[0], [1, 2])
+    assert ell.astype(float).dtype == np.float64 and ell.astype("int64") is ell
+    for dtype in ("int32", "float32", complex):
+        with pytest.raises(TypeError, match="with_values"):
+            ell.astype(dtype)
+
+
+def test_numpy_sums_an_ell():
+    ell, out = Ell.from_dense([[1, 0, 2], [0, 0, 3]]), np.empty(3)
+    assert np.sum(ell) == 6
+    assert np.sum(ell, axis=0, out=out) is out and out.tolist() == [1, 0, 5]
+    with pytest.raises(TypeError, match="`out`"):
+        np.sum(ell, out=out)
+
+
+def test_scipy_on_the_left_is_sent_to_matmul():
+    p, ell = csr_array([[1.0], [2.0]]), Ell.from_dense([[1, 0], [0, 3]])
+    with pytest.raises(TypeError, match="warpmat.matmul"):
+        p.T @ ell
+    assert_is(warpmat.matmul(p.T, ell) @ p, [[13.0]])

@@ -72,7 +72,10 @@ def named(name: str) -> Any:
 
 
 def traceable(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
-    """Lets `torch.compile` take a call into its graph whole, since it cannot read what is inside."""
+    """Lets `torch.compile` take a call into its graph whole, since it cannot read what is inside.
+
+    A call that has no operator breaks the graph.
+    """
     key = function.__qualname__
     FUNCTIONS[key] = function
 
@@ -80,17 +83,29 @@ def traceable(function: Callable[_Parameters, _Result]) -> Callable[_Parameters,
     def call(*operands: _Parameters.args, **keywords: _Parameters.kwargs) -> Any:
         torch = sys.modules.get("torch")
         if torch is not None and torch.compiler.is_dynamo_compiling():
-            known = (torch.Tensor, Named, int, float, str, type(None))
-            if any(isinstance(x, torch.Tensor) for x in operands) and all(
-                isinstance(x, known) for x in operands
-            ):
-                from ._operators import call_in_graph
+            if not _has_operator(torch, key, [*operands, *keywords.values()]):
+                return torch.compiler.disable(function)(*operands, **keywords)
+            from ._operators import call_in_graph
 
-                listed = [[x._graph_name] if isinstance(x, Named) else x for x in operands]
-                return call_in_graph(key, *listed, **keywords)
+            listed = {name: _listed(x) for name, x in keywords.items()}
+            return call_in_graph(key, *map(_listed, operands), **listed)
         return function(*operands, **keywords)
 
     return call
+
+
+def _has_operator(torch: Any, function: str, arguments: list[Any]) -> bool:
+    """The operators take tensors, and only a product's take an Ell, as one of the factors."""
+    known = (torch.Tensor, torch.device, Named, int, float, str, type(None))
+    return (
+        any(isinstance(x, torch.Tensor) for x in arguments)
+        and all(isinstance(x, known) for x in arguments)
+        and sum(isinstance(x, Named) for x in arguments) <= int(function.endswith("matmul"))
+    )
+
+
+def _listed(argument: object) -> object:
+    return [argument._graph_name] if isinstance(argument, Named) else argument
 
 
 def dispatch(

@@ -1,9 +1,9 @@
 """What warpmat needs from an array library, for NumPy, PyTorch, CuPy and any other on CUDA."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, reduce
-from operator import or_
+from operator import methodcaller, or_
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -36,7 +36,19 @@ class Library:
             x = np.asarray(x)
             if is_literal and x.dtype.kind in "biu" and ((-(2**53) <= x) & (x <= 2**53)).all():
                 x = x.astype(np.float64)
-        return x if x.dtype.isnative else x.astype(x.dtype.newbyteorder("="))
+        if x.dtype.isnative:
+            return x
+        return self.copied(x, lambda part: part.astype(part.dtype.newbyteorder("=")))
+
+    def copied(self, x: Array, copy: Callable[[Array], Array]) -> Array:
+        """`copy(x)`, in which the axes that are broadcast stay so."""
+        axes = zip(self.strides(x), x.shape, strict=False)
+        repeats = [step == 0 and length > 1 for step, length in axes]
+        # Each repeat has a gradient of its own, and a graph may later meet other strides.
+        if not any(repeats) or self.needs_operator([x]):
+            return copy(x)
+        part = x[tuple(slice(1 if is_repeat else None) for is_repeat in repeats)]
+        return self.xp.broadcast_to(copy(part), x.shape)
 
     def dtype(self, name: str) -> Any:
         return np.dtype(name)
@@ -68,7 +80,9 @@ class Library:
     def readable(self, x: Array) -> Array:
         """`x`, or a copy if it is misaligned or has a negative stride."""
         is_forward = min(getattr(x, "strides", ()), default=0) >= 0
-        return x if is_forward and getattr(getattr(x, "flags", 0), "aligned", True) else x.copy()
+        if is_forward and getattr(getattr(x, "flags", 0), "aligned", True):
+            return x
+        return self.copied(x, methodcaller("copy"))
 
     def export_output(self, out: Array) -> object | None:
         """As `export` with no copy, or None if a result cannot go straight there."""
@@ -82,7 +96,7 @@ class Library:
             raise TypeError(f"`out` must be a plain {self.name} array, not {type(out).__name__}")
 
     def strides(self, x: Array) -> Shape:
-        return tuple(x.strides)
+        return tuple(getattr(x, "strides", ()))
 
     def mark_written(self, out: Array) -> None:
         """Tells the library that `out` has changed."""
@@ -138,7 +152,7 @@ class Torch(Library):
         has_storage = type(x).__torch_dispatch__ is self.xp.Tensor.__torch_dispatch__
         if has_storage and not self._is_wrapped(x) and _storage_is_short(x):
             raise RuntimeError("the tensor's memory has been freed, or cut short")
-        return x.resolve_neg() if x.is_neg() else x
+        return self.copied(x, self.xp.Tensor.resolve_neg) if x.is_neg() else x
 
     def dtype(self, name: str) -> Any:
         return getattr(self.xp, name)
@@ -190,6 +204,10 @@ class Torch(Library):
 
     def stream(self, x: Array) -> int | None:
         return self._raw_stream(x.get_device()) if x.is_cuda else None
+
+    def gpu_name(self, x: Array) -> str | None:
+        # Dynamo crashes on `__dlpack_device__`.
+        return f"gpu:{x.get_device()}" if x.is_cuda else None
 
     def needs_gradient(self, arrays: Sequence[Array]) -> bool:
         for x in arrays:
@@ -346,7 +364,9 @@ def library_of(x: Array) -> Library:
     for module, base, make in (("torch", "Tensor", torch_library), ("cupy", "ndarray", _cupy)):
         if isinstance(x, getattr(sys.modules.get(module), base, ())):
             return _KNOWN_TYPES.setdefault(type(x), make())
-    if not hasattr(x, "__dlpack_device__") or x.__dlpack_device__()[0] not in _DLPACK_CUDA:
+    # Dynamo's stand-in for NumPy's array has another type, and crashes if asked for its device.
+    has_device = hasattr(x, "__dlpack_device__") and not isinstance(x, np.ndarray)
+    if not has_device or x.__dlpack_device__()[0] not in _DLPACK_CUDA:
         return NUMPY
     if not hasattr(x, "__array_namespace__"):
         raise TypeError(

@@ -45,13 +45,27 @@ def converted(library: Library, x: Array, name: str) -> Array:
     """`x` in the type that it is worked in."""
     if _scalar_names(library).get(x.dtype) == name:
         return x
+    return library.copied(x, lambda part: _checked_cast(library, part, name))
+
+
+def _checked_cast(library: Library, x: Array, name: str) -> Array:
     result = library.cast(x, name)
-    if name == "int64" and str(x.dtype).endswith("uint64") and (result < 0).any():
+    if name == "int64" and str(x.dtype).endswith("uint64"):
+        if library.needs_operator([result]):
+            from ._operators import OPERATORS
+
+            return OPERATORS["unwrapped"]([result], ())
+        refuse_wrapped(library, result)
+    return result
+
+
+def refuse_wrapped(library: Library, x: Array) -> None:
+    """`x` was cast from uint64 to int64."""
+    if (x < 0).any():
         cast = library.cast_hint("float64")
         raise OverflowError(
             f"an entry of uint64 is beyond int64; if rounding will do, use `{cast}`"
         )
-    return result
 
 
 def gather(*operands: Array) -> tuple[Library, list[Array]]:
@@ -79,7 +93,7 @@ def _with_number(
 ) -> tuple[Library, list[Array]]:
     """A plain number takes the arrays' device and type, unless it is a fraction among integers."""
     if type(number) is float and type_name(library, arrays[0].dtype).startswith("int"):
-        arrays = [library.cast(array, "float64") for array in arrays]
+        arrays = [converted(library, array, "float64") for array in arrays]
     return library, [*arrays, library.number(number, arrays[0])]
 
 

@@ -14,9 +14,10 @@ from torch.autograd.function import _SingleLevelFunction
 
 from . import _dense, _derivatives
 from ._dispatch import FUNCTIONS, named
-from ._libraries import Array, Shape, library_of
-from ._operands import check_addend
+from ._libraries import Array, Library, Shape, library_of
+from ._operands import check_addend, refuse_wrapped
 from ._sparse import ell_matmul
+from ._sparse_formulas import ell_multiply_add
 
 if not hasattr(torch.library, "register_vmap"):
     raise ImportError("warpmat's gradients and tracing need PyTorch 2.5 or later")
@@ -29,22 +30,29 @@ _IN_GRAPHS: set[object] = set()
 
 def call_in_graph(function: str, *operands: Any, **keywords: Any) -> Array:
     """Stands in Dynamo's graph for a `traceable` function. A list holds the name of an Ell."""
-    given = [named(x[0]) if isinstance(x, list) else x for x in operands]
-    return FUNCTIONS[function](*given, **keywords)
+    given = {name: _unlisted(x) for name, x in keywords.items()}
+    return FUNCTIONS[function](*map(_unlisted, operands), **given)
+
+
+def _unlisted(argument: object) -> object:
+    return named(argument[0]) if isinstance(argument, list) else argument
 
 
 torch.compiler.allow_in_graph(call_in_graph)
 
 
 class Operator:
-    """One operator, whose arguments are tensors and then options. With no `forward`, it is linear."""
+    """One operator, whose arguments are tensors and then options.
+
+    With no `forward`, it is linear. With no `backward`, it is for integers.
+    """
 
     def __init__(
         self,
         job: Callable[..., Array],
         schema: str,
         shape: Callable[..., Shape],
-        backward: Callable[..., _derivatives.Gradients],
+        backward: Callable[..., _derivatives.Gradients] | None = None,
         forward: Callable[..., Array] | None = None,
         vmap: Callable[..., tuple[Array, int]] | None = None,
     ) -> None:
@@ -52,9 +60,10 @@ class Operator:
         self._count = schema.count("Tensor")
         _LIBRARY.define(f"{name}({schema}) -> Tensor", tags=[torch.Tag.pt2_compliant_tag])
         self._op = getattr(torch.ops.warpmat, name).default
-        self._function = _autograd_function(name, self._op, self._count, backward, forward)
         _LIBRARY.impl(name, self._kernel, "CompositeExplicitAutograd")
-        _LIBRARY.impl(name, self._differentiate, "Autograd", with_keyset=True)
+        if backward:
+            self._function = _autograd_function(name, self._op, self._count, backward, forward)
+            _LIBRARY.impl(name, self._differentiate, "Autograd", with_keyset=True)
         torch.library.register_fake(self._op, self._fake, lib=_LIBRARY)
         torch.library.register_vmap(self._op, vmap or self._vmap, lib=_LIBRARY)
         OPERATORS[name] = self
@@ -158,6 +167,28 @@ def _ell_vmap(_info: object, axes: Sequence[int], x: Array, *options: Any) -> tu
     return torch.ops.warpmat.ell_matmul(x.flatten(1), *options).unflatten(1, x.shape[1:]), 1
 
 
+def _ell_sum_shape(x: Array, addend: Array, matrix: str, wrap: bool) -> Shape:
+    return (*addend.shape[:-2], *_ell_shape(x, matrix, wrap))
+
+
+def _ell_sum_vmap(info: Any, axes: Sequence[int | None], *arguments: Any) -> tuple[Array, int]:
+    """As `_ell_vmap`. An operand that is not mapped is repeated."""
+    x, addend = (
+        each.expand(info.batch_size, *each.shape).movedim(0, -2)
+        if axis is None
+        else each.movedim(axis, -2)
+        for each, axis in zip(arguments[:2], axes, strict=False)
+    )
+    result = torch.ops.warpmat.ell_multiply_add(x.flatten(-2), addend.flatten(-2), *arguments[2:])
+    return result.unflatten(-1, x.shape[-2:]), result.ndim - 1
+
+
+def unwrapped(library: Library, arrays: list[Array], _out: None) -> Array:
+    """Tracers and `vmap` cannot branch on values, and drop a check whose result is unused."""
+    refuse_wrapped(library, arrays[0])
+    return arrays[0].clone(memory_format=torch.contiguous_format)
+
+
 Operator(
     _dense.matmul,
     "Tensor a, Tensor b, Tensor? add, str math, bool wrap, int? tile, str? device",
@@ -197,3 +228,10 @@ Operator(
     _derivatives.ell_matmul_backward,
     vmap=_ell_vmap,
 )
+Operator(
+    ell_multiply_add,
+    "Tensor x, Tensor add, str matrix, bool wrap",
+    _ell_sum_shape,
+    vmap=_ell_sum_vmap,
+)
+Operator(unwrapped, "Tensor a", lambda a: a.shape)

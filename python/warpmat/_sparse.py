@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Literal, Self, overload
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from . import _native
 from ._dispatch import Named, dispatch, named, traceable
@@ -136,6 +137,16 @@ class Ell(Named):
         """A copy on `device`, whose columns come out as NumPy arrays."""
         return as_ell(self._matrix.to((None, device)), self._type)
 
+    def astype(self, dtype: DTypeLike) -> "Ell":
+        """The matrix in its own type or a wider one: float64, or int64 for int32."""
+        name = np.dtype(dtype).name
+        if common_type([self._type, name]) != name:
+            raise TypeError(
+                f"an Ell of {self._type} does not widen to {name}; "
+                f"use `e.with_values(e.to_scipy().data.astype({name!r}))`"
+            )
+        return self._in_type(name)
+
     def transpose(self) -> "Ell":
         """Aᵀ, built on the same device."""
         return self._sibling(self._matrix.transpose())
@@ -210,16 +221,20 @@ class Ell(Named):
         function = self._matrix.diagonal
         return compute(function, library, [], shape, dtype, self._like, None, None, k)[:, 0]
 
-    def sum(self, axis: int | None = None, *, wrap: bool = False) -> Array:
+    def sum(
+        self, axis: int | None = None, *, out: Array | None = None, wrap: bool = False
+    ) -> Array:
         """The sums down the columns (axis 0), along the rows (axis 1), or of everything.
 
-        Sums along an axis keep the matrix's type, and `wrap` is as for `warpmat.matmul`. The
-        total of integers is an exact Python `int`.
+        Sums along an axis keep the matrix's type, and `out` and `wrap` are as for
+        `warpmat.matmul`. The total of integers is an exact Python `int`.
 
         >>> warpmat.Ell.from_dense([[1, 0, 2], [0, 0, 3]]).sum(axis=0)
         array([1., 0., 5.])
         """
         if axis is None:
+            if out is not None:
+                raise TypeError("the total is a number, and cannot go into `out`")
             is_whole = self.dtype.kind == "i"
             return self._matrix.whole_sum() if is_whole else self.sum(1).sum()
         if not -2 <= operator.index(axis) < 2:
@@ -227,7 +242,7 @@ class Ell(Named):
         matrix, library = self if axis % 2 else self.T, library_of(self._like)
         one = library.number(1, library.empty((0,), library.dtype(self._type), self._like))
         ones = library.contiguous(library.xp.broadcast_to(one, matrix.shape[1:]))
-        return matrix.matmul(ones, wrap=wrap)
+        return matrix.matmul(ones, out=out, wrap=wrap)
 
     def multiply(self, other: Array, *, wrap: bool = False) -> "Ell":
         """Each stored entry times its factor in `other`, which is broadcast. `a * other` is the same.
@@ -311,7 +326,11 @@ class Ell(Named):
         return _any_product(x, self, None, False)
 
     def __array__(self, *_arguments: object, **_keywords: object) -> Array:
-        raise TypeError("a dense array is needed here; `to_dense()` makes one of an Ell")
+        # SciPy's `@` comes here, and would defer only if NumPy could wrap an Ell as one object.
+        raise TypeError(
+            "an Ell is no dense array: `to_dense()` makes one, "
+            "and `warpmat.matmul(a, ell)` multiplies a sparse `a` of SciPy's by it"
+        )
 
     def __repr__(self) -> str:
         rows, columns = self.shape

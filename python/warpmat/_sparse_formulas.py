@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from . import _native
-from ._dispatch import traceable
-from ._libraries import Array, library_of
+from ._dispatch import dispatch, named, traceable
+from ._libraries import Array, Library, library_of
 from ._operands import (
     as_stack,
     check_addend,
@@ -70,10 +70,17 @@ def _multiply_add(ell: Ell, x: Array, addend: Array | None, wrap: bool) -> Array
     # The library's own sum, since only the whole of it tells whether an integer overflows.
     if x.ndim == 1:
         return _multiply_add(ell, x[:, None], addend[..., None], wrap)[..., 0]
-    shape = tuple(addend.shape)
+    matrix = ell._in_type(name)._graph_name
+    return dispatch(ell_multiply_add, library, [x, addend], None, matrix, wrap)
+
+
+def ell_multiply_add(
+    library: Library, arrays: list[Array], out: Array | None, matrix: str, wrap: bool
+) -> Array:
+    x, addend = arrays
+    function, shape = named(matrix)._matrix.matmul, tuple(addend.shape)
     operands = [x, as_stack(library, addend, shape[:-2], shape[-2:])]
-    function = ell._in_type(name)._matrix.matmul
-    return compute(function, library, operands, shape, x.dtype, x, None, None, wrap)
+    return compute(function, library, operands, shape, x.dtype, x, out, None, wrap)
 
 
 def sparse_sandwich(
