@@ -107,6 +107,11 @@ impl<T: Number> Array<T> {
     ///
     /// If `T` cannot hold a sum.
     pub fn sorted(self) -> Result<Self> {
+        self.summed(T::integer)
+    }
+
+    /// As [`sorted`](Self::sorted). A sum is exact or an error if `whole` gives each of its terms.
+    pub(crate) fn summed(self, whole: fn(T) -> Option<i128>) -> Result<Self> {
         let Some((rows, cols)) = &self.places else {
             return Ok(self);
         };
@@ -128,7 +133,7 @@ impl<T: Number> Array<T> {
             let terms = run.iter().map(|&(_, value)| value);
             let refusal =
                 |sum| cannot_hold::<T>(&format!("{sum}, the sum at row {row}, column {col}"));
-            let sum = match terms.clone().map(T::integer).sum::<Option<i128>>() {
+            let sum = match terms.clone().map(whole).sum::<Option<i128>>() {
                 Some(sum) => T::holding_whole(sum).ok_or_else(|| refusal(sum.to_string()))?,
                 None => {
                     let sum: f64 = terms.map(T::to_f64).sum();

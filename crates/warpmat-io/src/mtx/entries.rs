@@ -268,7 +268,15 @@ impl<T: Number> Entries<T> {
                 }
             }
         }
-        Array::sparse(self.shape, self.rows, self.cols, self.values)
+        let magnitudes = self.values.iter().map(|value| value.to_f64().abs());
+        let may_round = self.banner.field == Field::Integer
+            && magnitudes.sum::<f64>() >= (1u64 << f64::MANTISSA_DIGITS) as f64;
+        let array = Array::sparse(self.shape, self.rows, self.cols, self.values)?;
+        if !may_round {
+            return Ok(array);
+        }
+        // The choice of a type goes by the values, so it has to see the duplicates' sums.
+        array.summed(whole::<T>)
     }
 
     /// Mirroring a file that lists both halves would double its entries.
@@ -289,6 +297,13 @@ impl<T: Number> Entries<T> {
                 .help("if the file holds both halves, change the banner to `general`"))
         })
     }
+}
+
+/// A value of an `integer` file, unless it is so large that a sum of such might overflow i128.
+fn whole<T: Number>(value: T) -> Option<i128> {
+    let wide = value.to_f64();
+    let of_float = (wide.abs() < 1e27).then_some(wide as i128);
+    value.integer().or(of_float)
 }
 
 fn value<T: Number>(cell: &Cell, line: &Line, column: usize, numerals: &mut Numerals) -> Result<T> {

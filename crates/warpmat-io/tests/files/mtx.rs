@@ -1,4 +1,6 @@
-use crate::{assert_reads, assert_refused, gzip};
+use warpmat_io::{Input, ReadOptions, Type, read_matrix};
+
+use crate::{assert_error, assert_reads, assert_refused, gzip};
 
 fn file(banner: &str, body: &str) -> String {
     format!("%%MatrixMarket matrix {banner}\n{body}")
@@ -52,6 +54,25 @@ fn every_layout_field_and_symmetry() {
         "2x3",
         &[1.0, 3.0, 5.0, 2.0, 4.0, 6.0],
     );
+}
+
+#[test]
+fn duplicate_integers_are_summed_exactly() {
+    let banner = "coordinate integer general";
+    let odd = file(banner, "1 1 2\n1 1 9007199254740991\n1 1 2\n");
+    let read = |options| read_matrix(Input::from_bytes("a.mtx", odd.as_str()), &options);
+    let (matrix, _) = read(ReadOptions::new()).unwrap();
+    assert_eq!(matrix.element_type(), Type::I64);
+    assert!(!matrix.fits::<f64>());
+    let values = matrix.convert::<i64>().unwrap().into_dense().unwrap();
+    assert_eq!(values, [(1 << 53) + 1]);
+    assert_error(
+        read(ReadOptions::new().element_type(Type::F64)),
+        &["f64 cannot hold 9007199254740993"],
+    );
+    // Only a partial sum is beyond f64.
+    let back = file(banner, "1 1 3\n1 1 9007199254740991\n1 1 2\n1 1 -2\n");
+    assert_reads(back, "1x1", &[9007199254740991.0]);
 }
 
 #[test]
@@ -160,9 +181,9 @@ fn faults_name_their_line() {
 
 #[test]
 fn coordinates_without_a_banner_are_no_table() {
-    let input = warpmat_io::Input::from_bytes("a.MTX", "2 2 2\n1 1 5\n2 2 6\n");
-    crate::assert_error(
-        warpmat_io::read_matrix(input, &Default::default()),
+    let input = Input::from_bytes("a.MTX", "2 2 2\n1 1 5\n2 2 6\n");
+    assert_error(
+        read_matrix(input, &Default::default()),
         &["banner is missing"],
     );
 }
