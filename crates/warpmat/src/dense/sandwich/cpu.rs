@@ -19,15 +19,9 @@ pub fn fused<T: Scalar>(sandwich: &BatchSandwich<T>, out: BatchViewMut<T>) -> Re
     out.try_for_each_group(layout.least_group(), steps, |first, out| {
         let reader = |batch, need| Reader::new(layout, batch, need);
         let mut t = reader(sandwich.t, Need::Any);
-        let mut m = reader(
-            sandwich.m,
-            if is_symmetric {
-                Need::Mirrored
-            } else {
-                Need::Any
-            },
-        );
-        let mut q = sandwich.addend.map(|q| reader(q, Need::Packed));
+        let need = |plain| if is_symmetric { Need::Mirrored } else { plain };
+        let mut m = reader(sandwich.m, need(Need::Any));
+        let mut q = sandwich.addend.map(|q| reader(q, need(Need::Packed)));
         let (mut half, mut whole) = (Packed::new(&layout, (r, n)), Packed::new(&layout, (r, r)));
         for (items, out) in layout.rounds(first, out.first.host, r * r) {
             let (ahead, count) = ([t.after(&items), m.after(&items)], items.len());
@@ -38,9 +32,6 @@ pub fn fused<T: Scalar>(sandwich: &BatchSandwich<T>, out: BatchViewMut<T>) -> Re
             outer.multiply(t, half.stack().t(), whole.first(count), &ahead);
             let q = q.as_mut().map(|q| q.read(&items));
             blend([T::ONE; 2], whole.first(count), q, r * r * layout.bundle());
-            if is_symmetric {
-                layout.mirror(&mut whole, count);
-            }
             whole.write(out);
         }
         Ok(())

@@ -66,20 +66,20 @@ pub fn multiply<T: Scalar>(
         let mut packed = (!is_along).then(|| Packed::new(&layout, (m, n)));
         for (items, out) in layout.rounds(first, out.first.host, m * n) {
             let ahead = [a.after(&items), b.after(&items), Ahead::after(out)];
-            // What is used where it lies, in order, the CPU fetches better by itself.
-            let ahead = if is_along { &[] } else { &ahead[..] };
             let sums = match &mut packed {
                 Some(packed) => packed.first(items.len()),
                 None => &mut *out,
             };
             let (a, b) = (a.read(&items), b.read(&items));
             match &kernel {
-                Some(kernel) => kernel.multiply(a, b, sums, ahead),
+                // What is used where it lies, in order, the CPU fetches better by itself.
+                Some(kernel) => kernel.multiply(a, b, sums, if is_along { &[] } else { &ahead }),
                 None => layout.arch.dispatch(Dots {
                     a,
                     x: b,
                     shape: (m, k),
                     out: sums,
+                    ahead: ahead[0],
                 }),
             }
             let own = items.start - skipped..items.end - skipped;

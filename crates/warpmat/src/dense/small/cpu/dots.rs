@@ -2,7 +2,7 @@
 
 use pulp::{Simd, WithSimd};
 
-use super::Stack;
+use super::{Ahead, Stack};
 use crate::Scalar;
 
 /// Rows that are summed together.
@@ -15,6 +15,7 @@ pub struct Dots<'a, T> {
     pub x: Stack<'a, T>,
     pub shape: (usize, usize),
     pub out: &'a mut [T],
+    pub ahead: Ahead,
 }
 
 impl<T: Scalar> WithSimd for Dots<'_, T> {
@@ -28,6 +29,7 @@ impl<T: Scalar> WithSimd for Dots<'_, T> {
             x,
             shape: (m, depth),
             out,
+            ahead,
         } = self;
         let lanes = T::simd_lanes::<S>();
         // The last vector overlaps the one before it. What it repeats is cleared, and not
@@ -36,11 +38,15 @@ impl<T: Scalar> WithSimd for Dots<'_, T> {
         let (whole, last) = ((depth - 1) / lanes, depth - lanes);
         let mask = &ZEROS_THEN_ONES.as_flattened()[64 - (whole * lanes - last) * size_of::<T>()..];
         let mask = bytemuck::pod_read_unaligned(&mask[..lanes * size_of::<T>()]);
+        // The CPU does not see one stream in rows that are read side by side.
+        let ahead = [ahead];
+        let mut ahead = Ahead::spread(&ahead, out.len() / m * m.div_ceil(HEIGHT));
         for (index, out) in out.chunks_exact_mut(m).enumerate() {
             let matrix = &a.values[index * a.strides.bundle..];
             let x = &x.values[index * x.strides.bundle..][..depth];
             let tail = masked::<T, S>(&x[last..], mask);
             for top in (0..m).step_by(HEIGHT) {
+                ahead();
                 let (mut lines, mut sums) = ([x; HEIGHT], [T::ZERO.simd_splat(simd); HEIGHT]);
                 for row in 0..HEIGHT {
                     lines[row] = &matrix[(top + row).min(m - 1) * a.strides.row..][..depth];

@@ -18,7 +18,7 @@ pub struct Kernel {
     layout: Layout,
     /// The result's rows and columns, and the depth.
     sizes: (usize, usize, usize),
-    /// Only the result's upper triangle is wanted.
+    /// Only the upper triangle of a square result is computed. Lanes that go across mirror it too.
     is_upper: bool,
     /// Rows, and vectors in each.
     tile: (usize, usize),
@@ -56,6 +56,7 @@ const fn registers((height, width): (usize, usize)) -> usize {
 impl Kernel {
     pub fn new(layout: Layout, sizes: (usize, usize, usize), is_upper: bool) -> Self {
         let (m, n, depth) = sizes;
+        assert!(!is_upper || m == n);
         let fitting = TILES
             .iter()
             .filter(|&&(lanes, tile)| lanes == layout.lanes && registers(tile) <= layout.registers);
@@ -179,8 +180,8 @@ impl<T: Scalar, const HEIGHT: usize, const WIDTH: usize, const IS_ACROSS: bool> 
                     let (top, left) = (next_row.min(last_top), next_col.min(last_left));
                     ahead();
                     let mut sums = [[T::ZERO.simd_splat(simd); WIDTH]; HEIGHT];
-                    // SAFETY: `top + rows[_] < m` and `left + cols[_] + span <= n`, so every access
-                    // is within the three slices that were just taken.
+                    // SAFETY: `top + rows[_] < m` and `left + cols[_] + span <= n`, and a mirrored
+                    // result is square, so every access is within the three slices that were just taken.
                     unsafe {
                         let load = |at: *const T| at.cast::<T::Vector<S>>().read_unaligned();
                         let (a, b) = (a.add(top * a_steps.row), b.add(left * b_steps.col));
@@ -201,11 +202,25 @@ impl<T: Scalar, const HEIGHT: usize, const WIDTH: usize, const IS_ACROSS: bool> 
                                 }
                             }
                         }
-                        for row in 0..HEIGHT {
-                            let out = out.add(((top + rows[row]) * n + left) * entry);
-                            for col in 0..WIDTH {
-                                let slot = out.add(cols[col] * entry).cast::<T::Vector<S>>();
-                                slot.write_unaligned(sums[row][col]);
+                        let store = |row: usize, col: usize, sum| {
+                            let slot = out.add((row * n + col) * entry);
+                            slot.cast::<T::Vector<S>>().write_unaligned(sum);
+                        };
+                        if IS_ACROSS && kernel.is_upper {
+                            for row in 0..HEIGHT {
+                                for col in 0..WIDTH {
+                                    let (i, j) = (top + rows[row], left + cols[col]);
+                                    if i <= j {
+                                        store(i, j, sums[row][col]);
+                                        store(j, i, sums[row][col]);
+                                    }
+                                }
+                            }
+                        } else {
+                            for row in 0..HEIGHT {
+                                for col in 0..WIDTH {
+                                    store(top + rows[row], left + cols[col], sums[row][col]);
+                                }
                             }
                         }
                     }
