@@ -11,11 +11,6 @@ struct LargestArguments {
     double *sizes;
 };
 
-INLINE double warp_largest(double size) {
-    UNROLL for (int step = 1; step < 32; step *= 2) size = larger(size, __shfl_xor_sync(ALL_LANES, size, step));
-    return size;
-}
-
 KERNEL __launch_bounds__(THREADS) largest_entry(LargestArguments arguments) {
     auto [from, count, rows, cols, sizes] = arguments;
     T lowest = 0, highest = 0;
@@ -36,10 +31,10 @@ KERNEL __launch_bounds__(THREADS) largest_entry(LargestArguments arguments) {
     }
 
     __shared__ double of_warps[THREADS / 32];
-    double size = warp_largest(larger((double)highest, -(double)lowest));
+    double size = warp_max(larger((double)highest, -(double)lowest));
     if (threadIdx.x % 32 == 0) of_warps[threadIdx.x / 32] = size;
     __syncthreads();
     if (threadIdx.x >= 32) return;
-    size = warp_largest(of_warps[threadIdx.x % (THREADS / 32)]);
+    size = warp_max(of_warps[threadIdx.x % (THREADS / 32)]);
     if (threadIdx.x == 0) sizes[blockIdx.x] = size;
 }

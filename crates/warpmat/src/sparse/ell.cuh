@@ -51,16 +51,6 @@ INLINE int lane_index() { return threadIdx.x % 32; }
 
 INLINE i64 warp_index() { return thread_index() / 32; }
 
-// The largest of the lanes' values, in every lane.
-INLINE u32 warp_max(u32 value) {
-#if __CUDA_ARCH__ >= 800
-    return __reduce_max_sync(ALL_LANES, value);
-#else
-    for (int step = 1; step < 32; step *= 2) value = max(value, __shfl_xor_sync(ALL_LANES, value, step));
-    return value;
-#endif
-}
-
 // The sum of the values of this lane and all before it.
 template <typename Number>
 INLINE Number warp_running_sum(Number value) {

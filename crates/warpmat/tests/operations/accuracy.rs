@@ -26,7 +26,7 @@ const DECAYING: Entry = |line, k, _| 0.9f64.powi(line.abs_diff(k) as i32);
 /// On a GPU, several tiles each way.
 fn sizes(device: &Device) -> (usize, usize, usize) {
     match device.kind() {
-        DeviceKind::Gpu => (277, 275, 326),
+        DeviceKind::Gpu if !needs_small_shapes(device) => (277, 275, 326),
         _ => (21, 19, 70),
     }
 }
@@ -306,9 +306,9 @@ fn infinities_and_nans(device: &Device) {
             b.values[k * n - 1],
         ) = (special, 0.0, -special);
         let recomputed = multiply(device, &a, &b, within_bound("specials", &a, &b));
-        // The simulator's result is so small that each of its strips holds several of them.
+        // In a small result, each strip holds several of them.
         let are_few = recomputed.unwrap_or(0) < m * n / 4;
-        assert!(are_few || is_sim(device), "{recomputed:?}");
+        assert!(are_few || needs_small_shapes(device), "{recomputed:?}");
         // With beta 0 the addend is not read, whatever it holds.
         let (ones, poisoned) = (
             Plain::from_fn(2, 2, |_, _| 1f32).on(device),

@@ -7,7 +7,7 @@ use warpmat::{Batch, BatchProduct, BatchView, Device, Product, Sandwich};
 
 use crate::products::{Case, expected_sandwich};
 use crate::support::*;
-use crate::{ALL, ALL_AND_AMPERE, Check, KERNELS, KERNELS_AND_AMPERE};
+use crate::{ALL, ALL_AND_AMPERE, Check, GPU, KERNELS, KERNELS_AND_AMPERE};
 
 pub const CHECKS: &[Check] = &[
     ("every_kernel_f32", KERNELS_AND_AMPERE, every_kernel::<f32>),
@@ -23,6 +23,9 @@ pub const CHECKS: &[Check] = &[
     ("own_transpose_f32", ALL_AND_AMPERE, own_transpose::<f32>),
     ("own_transpose_f64", ALL, own_transpose::<f64>),
     ("own_transpose_i32", ALL, own_transpose::<i32>),
+    ("larger_than_l2_f32", GPU, larger_than_l2::<f32>),
+    ("larger_than_l2_f64", GPU, larger_than_l2::<f64>),
+    ("larger_than_l2_i32", GPU, larger_than_l2::<i32>),
     (
         "symmetric_sandwiches",
         KERNELS_AND_AMPERE,
@@ -67,7 +70,7 @@ fn check_product<T: Number>(
 }
 
 fn every_kernel<T: Number>(device: &Device) {
-    let shapes: &[_] = match is_sim(device) {
+    let shapes: &[_] = match needs_small_shapes(device) {
         true => &[(131, 135, 19), (128, 132, 40), (20, 12, 150)],
         false => &[
             (131, 135, 19),
@@ -87,7 +90,7 @@ fn every_kernel<T: Number>(device: &Device) {
 /// Each number of vectors, on either side, in packs and not.
 fn few_vectors<T: Number>(device: &Device) {
     let random = &mut Random(12);
-    let scale = if is_sim(device) { 1 } else { 9 };
+    let scale = if needs_small_shapes(device) { 1 } else { 9 };
     for vectors in [1, 2, 3, 4, 7, 8] {
         for (lines, k) in [
             (132 * scale, 72 * scale),
@@ -105,7 +108,7 @@ fn few_vectors<T: Number>(device: &Device) {
 
 fn batches<T: Number>(device: &Device) {
     let random = &mut Random(13);
-    let shapes: &[_] = match is_sim(device) {
+    let shapes: &[_] = match needs_small_shapes(device) {
         true => &[(17, 5, 70)],
         false => &[(17, 5, 700), (130, 140, 90), (31, 30, 29)],
     };
@@ -145,7 +148,7 @@ fn batches<T: Number>(device: &Device) {
 /// Three axes, along each of which another operand repeats, with matrices that overlap or are transposed.
 fn strided_batches<T: Number>(device: &Device) {
     let random = &mut Random(16);
-    let shapes: &[_] = match is_sim(device) {
+    let shapes: &[_] = match needs_small_shapes(device) {
         true => &[(5, 3, 7)],
         false => &[(5, 3, 7), (67, 40, 130)],
     };
@@ -194,7 +197,7 @@ fn strided_batches<T: Number>(device: &Device) {
 /// The product is exactly symmetric, and an addend that is not symmetric is added as it is.
 fn own_transpose<T: Number>(device: &Device) {
     let random = &mut Random(14);
-    let shapes: &[_] = match is_sim(device) {
+    let shapes: &[_] = match needs_small_shapes(device) {
         true => &[(70, 37), (5, 300)],
         false => &[
             (70, 37),
@@ -222,9 +225,56 @@ fn own_transpose<T: Number>(device: &Device) {
     }
 }
 
+/// Results and operands of these sizes are streamed, with rows that are aligned and not.
+fn larger_than_l2<T: Number>(device: &Device) {
+    let (left, right) = (|row, k| (row + k) % 3, |k, col| k * col % 5);
+    for ((m, n, k), prefixes) in [
+        (
+            (4100, 4100, 30),
+            &[
+                "split",
+                "limbs",
+                "shallow 64",
+                "double 64x64",
+                "plain 64x64",
+            ][..],
+        ),
+        (
+            (4099, 4101, 7),
+            &[
+                "split",
+                "limbs",
+                "shallow 64",
+                "double 64x64",
+                "plain 64x64",
+            ],
+        ),
+        ((3000, 1, 3004), &["thin"]),
+        ((2, 3001, 3001), &["thin"]),
+    ] {
+        let whole = |number: usize| T::from_f64(number as f64);
+        let a = Plain::from_fn(m, k, |row, k| whole(left(row, k))).on(device);
+        let b = Plain::from_fn(k, n, |k, col| whole(right(k, col))).on(device);
+        let period = Plain::from_fn(3, 5, |row, col| {
+            whole((0..k).map(|k| left(row, k) * right(k, col)).sum())
+        });
+        let expected = Plain::from_fn(m, n, |row, col| period.at(row % 3, col % 5));
+        let check = || {
+            let product = ok(Product::new(&a, &b).wrap(true).compute());
+            assert_same(&Plain::of(&product), &expected);
+        };
+        for prefix in prefixes {
+            for_each_offer(device, prefix, check);
+        }
+    }
+}
+
 /// With a square T, both of a sandwich's products have the same offers but for their order.
 fn symmetric_sandwiches(device: &Device) {
-    let (random, side) = (&mut Random(15), if is_sim(device) { 100 } else { 300 });
+    let (random, side) = (
+        &mut Random(15),
+        if needs_small_shapes(device) { 100 } else { 300 },
+    );
     let plains = [(); 3].map(|()| random.plain::<f32>(side, side));
     let [t, m, q] = plains.each_ref().map(|plain| plain.on(device));
     let expected = expected_sandwich(&plains[0], &plains[1], Some(&plains[2]), true);

@@ -247,8 +247,10 @@ fn each_test_only_when_needed(device: &Device) {
     let steps = |rows: &[[i32; 2]], wraps| {
         let a = ok(Matrix::from_rows(rows).to(device));
         let (_, steps) = warpmat::trace(|| Product::new(&a, &a).wrap(wraps).compute());
-        ["largest_entry", "convert", "cpu exact rows"]
-            .map(|name| steps.iter().any(|step| step == name))
+        let has = |name| steps.iter().any(|step| step == name);
+        // The limb product finds the largest entries as it packs.
+        let has_measured = has("largest_entry") || !wraps && has("cut_limbs");
+        [has_measured, has("convert"), has("cpu exact rows")]
     };
     let has_kernels = *device != Device::cpu();
     assert_eq!(steps(&[[i32::MAX; 2]; 2], true), [false; 3]);

@@ -19,6 +19,11 @@ pub const CHECKS: &[Check] = &[
     ("rows_of_every_size", ALL, rows_of_every_size),
     ("a_sandwich_in_bands", ALL, a_sandwich_in_bands),
     (
+        "a_cancelled_half_is_absent",
+        ALL,
+        a_cancelled_half_is_absent,
+    ),
+    (
         "index_arrays_where_they_lie",
         ALL,
         index_arrays_where_they_lie,
@@ -331,6 +336,19 @@ fn rows_of_every_size(device: &Device) {
         let ells = [&a, &b, &c].map(|entries| entries.on(device));
         a.times(&b, Some(&c))
             .assert_is(EllProduct::new(&ells[0], &ells[1]).add(&ells[2]).compute());
+    }
+}
+
+/// All of T·M's first row cancels but one entry, in a short row and a long one. Tᵀ has infinities for the rest.
+fn a_cancelled_half_is_absent(device: &Device) {
+    for n in [4, 900] {
+        let shape = |rows| (rows as usize, n as usize);
+        let infinite = (3..n).map(|col| ((1, col), f32::INFINITY));
+        let t = infinite.chain((0..3).map(|col| ((0, col), 1.0)));
+        let m = (3..n).flat_map(|col| [((0, col), 2.0), ((1, col), -2.0)]);
+        let t = Entries::new(shape(2), t).on(device);
+        let m = Entries::new(shape(n), m.chain([((2, 2), 5.0)])).on(device);
+        Entries::new((2, 2), [((0, 0), 5.0)]).assert_is(t.sandwich(&m));
     }
 }
 

@@ -41,6 +41,11 @@ pub fn for_cases<S: Strategy>(
     outcome.unwrap_or_else(|failure| panic!("{failure}"));
 }
 
+/// The simulator, and the slower sanitizers, which set `WARPMAT_TEST_SMALL`.
+pub fn needs_small_shapes(device: &Device) -> bool {
+    is_sim(device) || std::env::var_os("WARPMAT_TEST_SMALL").is_some()
+}
+
 pub fn is_sim(device: &Device) -> bool {
     device.kind() == DeviceKind::Sim
 }

@@ -93,10 +93,7 @@ pub fn multiply(job: &Job) -> Result<()> {
     let (plans, forced) = plans_for(job, job.device.properties()?.card);
     match forced {
         None => launch_first_possible(&plans, |plan| launch(job, plan)),
-        Some(index) => match plans.get(index) {
-            Some(plan) => launch(job, plan),
-            None => Err(Error::Invalid(format!("there is no plan {index}"))),
-        },
+        Some(index) => launch(job, &plans[index.min(plans.len() - 1)]),
     }
 }
 
@@ -218,6 +215,7 @@ pub fn offers(job: impl FnOnce()) -> Vec<Offer> {
 }
 
 /// Runs `job` with each of its products done in the way that has this index among its [`offers`].
+/// A product that has fewer takes its last.
 pub fn with_offer(index: usize, job: impl FnOnce()) {
     observe(Some(index), job);
 }

@@ -70,6 +70,8 @@ pub struct Features {
     pub has_one_axis: bool,
     pub adds: bool,
     pub is_symmetric: bool,
+    /// Whether the result cannot stay in L2, and so had better not push the operands out.
+    pub streams_result: bool,
 }
 
 impl Features {
@@ -82,6 +84,7 @@ impl Features {
             has_one_axis: operands.iter().all(|own| own.axes.is_one()),
             adds: product.out.addend.address != 0,
             is_symmetric: problem.symmetry != Symmetry::None,
+            streams_result: problem.result_bytes() >= 64 << 20,
         }
     }
 
@@ -95,6 +98,7 @@ impl Features {
             has_one_axis: flag,
             adds: flag,
             is_symmetric: !flag,
+            streams_result: flag,
         })
     }
 
@@ -111,6 +115,7 @@ impl Features {
         self.program(source)
             .define("ADDS", self.adds)
             .define("IS_SYMMETRIC", self.is_symmetric)
+            .define("STREAMS_RESULT", self.streams_result)
     }
 }
 

@@ -1,5 +1,5 @@
-// Writes a tile of results from shared memory. ADDS says that there is an addend, and IS_SYMMETRIC
-// that the tile's mirror image is written too.
+// Writes a tile of results from shared memory. ADDS says that there is an addend, IS_SYMMETRIC that
+// the tile's mirror image is written too, and STREAMS_RESULT that the caches should let it go first.
 //
 // Why:    lanes take a row's columns in turn, starting where a 32-byte sector does and wrapping round,
 //         so however the rows lie, only the sectors at the tile's two edges are written in part.
@@ -56,7 +56,10 @@ INLINE void write_rows(const Destination &out, const Strided &addend, Tile tile,
             }
         });
         for_each([&](int index, int, int, bool is_written, T *to) {
-            if (is_written) store_whole<PACK>(to, values[index]);
+            if (!is_written) return;
+            if constexpr (!STREAMS_RESULT) store_whole<PACK>(to, values[index]);
+            else if constexpr (PACK == 1) __stcs(to, values[index].at[0]);
+            else __stcs((uint4 *)to, *(uint4 *)&values[index]);
         });
     }
 }

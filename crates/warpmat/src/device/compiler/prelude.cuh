@@ -49,6 +49,8 @@ INLINE void store_whole(Value *to, const Pack<Value, COUNT> &values) {
     }
 }
 
+INLINE void prefetch(const void *address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
+
 // Whether every row, `stride` values apart, starts where a pack of COUNT may.
 template <int COUNT, typename Value>
 INLINE bool rows_align(const Value *first, i64 stride) {
@@ -102,3 +104,28 @@ template <typename Number>
 __host__ __device__ constexpr Number larger(Number a, Number b) {
     return a < b ? b : a;
 }
+
+// These three take a value from each lane of a whole warp, and give the answer to all of them.
+template <typename Number>
+INLINE Number warp_sum(Number value) {
+    UNROLL for (int step = 1; step < 32; step *= 2) value += __shfl_xor_sync(ALL_LANES, value, step);
+    return value;
+}
+
+template <typename Number>
+INLINE Number warp_min(Number value) {
+    UNROLL for (int step = 1; step < 32; step *= 2) value = smaller(value, __shfl_xor_sync(ALL_LANES, value, step));
+    return value;
+}
+
+template <typename Number>
+INLINE Number warp_max(Number value) {
+    UNROLL for (int step = 1; step < 32; step *= 2) value = larger(value, __shfl_xor_sync(ALL_LANES, value, step));
+    return value;
+}
+
+#if __CUDA_ARCH__ >= 800
+INLINE u32 warp_min(u32 value) { return __reduce_min_sync(ALL_LANES, value); }
+
+INLINE u32 warp_max(u32 value) { return __reduce_max_sync(ALL_LANES, value); }
+#endif

@@ -35,8 +35,10 @@ pub(crate) struct Program {
 impl Source {
     pub fn program(&'static self) -> Program {
         let text = Cow::Borrowed(self.text);
+        // With room for the definitions, since every launch builds its program.
+        let key = String::with_capacity(256) + self.name;
         let program = Program {
-            key: self.name.into(),
+            key,
             text,
             headers: self.headers,
             exported: None,

@@ -5,7 +5,7 @@ use crate::dense::strided::{STRIDED, Strided};
 use crate::device::{Buffer, Program, Source, arguments, source};
 use crate::sparse::device_rows::{DEVICE_ROWS, DeviceRows, RowArrays};
 use crate::sparse::storage::{Arrays, ELL, SLICE, Storage, longest_in_slice, program};
-use crate::{Blocks, Device, Result, Scalar, Threads, View};
+use crate::{Blocks, Device, Error, Result, Scalar, Threads, View};
 
 static SCAN: Source = source!("scan.cu", STRIDED, ELL);
 static FROM_DENSE: Source = source!("from_dense.cu", STRIDED, ELL, DEVICE_ROWS);
@@ -247,6 +247,12 @@ pub fn arrange<T: Scalar>(
         longest_long,
         split_rows,
     ] = std::array::from_fn(|index| summary[index] as usize);
+    // A slice's tallies have 32 bits.
+    if in_slices + in_long_rows != len {
+        return Err(Error::Invalid(format!(
+            "on {device}, {SLICE} adjacent rows must have fewer than 2³² entries; use the cpu device"
+        )));
+    }
 
     let is_narrow = widest_span <= u16::MAX.into();
     let mut storage = Storage {

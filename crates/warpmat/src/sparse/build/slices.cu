@@ -51,7 +51,7 @@ KERNEL __launch_bounds__(256) measure_slices(MeasureSlicesArguments arguments) {
             lowest = min(lowest, col), highest = max(highest, col);
         }
         highest = warp_max(highest);
-        lowest = min(~warp_max(~lowest), highest);
+        lowest = min(warp_min(lowest), highest);
         if (lane_index() == 0) bases[slice] = lowest;
         UNROLL for (int tally = 0; tally < TALLIES; tally++) {
             u32 sum = warp_running_sum(row.tallies[tally]);

@@ -38,20 +38,23 @@ INLINE int first_lane_above(u32 end, u32 index) {
 
 // Calls visit(at, row, col, value) for this warp's entries of `ell`, where `at` is an entry's place in
 // the compressed rows that have these offsets. Adjacent lanes get adjacent places, since scattered
-// stores cost several times what scattered loads do. A block has at most 8 warps.
+// stores cost several times what scattered loads do. A block has at most 8 warps. Warps beyond the
+// matrix's own share its slices, so that fewer are open at a time and they stay in L1.
 template <typename Visit>
 INLINE void for_each_numbered(const Ell &ell, const i64 *offsets, Visit visit) {
     // For each step of a slice: the rows that have it, and the place of its first entry.
     __shared__ Pack<u32, 2> all_steps[8][CHUNK];
-    if (warp_index() >= ell.warps()) return;
-    if (warp_index() < ell.chunks) {
-        Walk<true> chunk(ell, warp_index());
-        for (u32 i = lane_index(); i < chunk.count; i += 32) {
+    u32 sharers = thread_count() / 32 / ell.warps(), share = warp_index() % sharers;
+    i64 warp = warp_index() / sharers;
+    if (warp >= ell.warps()) return;
+    if (warp < ell.chunks) {
+        Walk<true> chunk(ell, warp);
+        for (u32 i = 32 * share + lane_index(); i < chunk.count; i += 32 * sharers) {
             visit(offsets[chunk.row] + chunk.skipped + i, chunk.row, chunk.col(i), chunk.values[i]);
         }
         return;
     }
-    Walk<false> slice(ell, warp_index() - ell.chunks);
+    Walk<false> slice(ell, warp - ell.chunks);
     Pack<u32, 2> *steps = all_steps[threadIdx.x / 32];
     u32 count = 0, end = warp_running_sum(slice.length);
     for (u32 step = 0; step < slice.steps; step++) {
@@ -60,7 +63,7 @@ INLINE void for_each_numbered(const Ell &ell, const i64 *offsets, Visit visit) {
         count += __popc(rows);
     }
     __syncwarp();
-    for (u32 first = 0; first < count; first += 32) {
+    for (u32 first = 32 * share; first < count; first += 32 * sharers) {
         u32 index = first + lane_index(), owner = first_lane_above(end, index);
         u32 step = index - __shfl_sync(ALL_LANES, end - slice.length, owner), row = slice.row - lane_index() + owner;
         if (index >= count) break;

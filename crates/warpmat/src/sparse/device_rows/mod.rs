@@ -255,6 +255,12 @@ impl<T: Scalar> Storage<T> {
         Ok(offsets)
     }
 
+    /// For a kernel that calls `for_each_numbered`: a thread for every few entries.
+    pub fn numbering_threads(&self) -> usize {
+        let sharers = self.nonzeros() / (6 * self.threads()).max(1);
+        self.threads() * sharers.clamp(1, 8)
+    }
+
     /// Its compressed rows, in its own type or a wider one.
     pub fn unpacked<Wider: Scalar>(&self) -> Result<DeviceRows<Wider>> {
         let rows = DeviceRows::unwritten(self.cols, self.offsets()?, self.nonzeros())?;
@@ -263,7 +269,7 @@ impl<T: Scalar> Storage<T> {
             out: rows.arrays(),
         };
         program::<T, Wider>(self.is_narrow())
-            .launch_for_each(self.threads())
+            .launch_for_each(self.numbering_threads())
             .run(self.device(), &arguments)?;
         Ok(rows)
     }

@@ -71,7 +71,7 @@ pub fn multiply<T: Scalar>(ell: &Storage<T>, factors: View<T>, wraps: bool) -> R
             overflow: record.address(),
         };
         program::<T>(ell.is_narrow())
-            .launch_for_each(ell.threads())
+            .launch_for_each(ell.numbering_threads())
             .run(device, &arguments)
     })?;
     if let Some(at) = record.to_vec()?.pop().and_then(reported_entry) {

@@ -47,7 +47,14 @@ struct SparseProductArguments {
     const u32 *chunk_order;
 };
 
-KERNEL sparse_product(SparseProductArguments arguments) {
+// The widest strips would take just over 64 registers, and so lose a quarter of their warps.
+#if LANES == 8 && PACK > 1
+#define BOUNDS __launch_bounds__(256, 4)
+#else
+#define BOUNDS
+#endif
+
+KERNEL BOUNDS sparse_product(SparseProductArguments arguments) {
     auto [ell, b, out, partial, width, chunk_share, chunk_order] = arguments;
     if (warp_index() >= ell.warps()) return;
     // Chunks wait on bandwidth and slices on latency, so the two are dealt out evenly mixed.

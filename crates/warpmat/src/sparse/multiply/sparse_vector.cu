@@ -2,7 +2,7 @@
 //
 // Why:    where x is read at random, L2 sets the pace, not memory. So the chunks of split rows go in
 //         order of their columns, a run of them to each multiprocessor, which then finds x in its L1.
-//         The other rows fill the multiprocessors up meanwhile, from a kernel that starts early.
+//         The other rows take any room that is left meanwhile, from a kernel that starts early.
 // Limits: the last warps of that kernel add up each split row's chunks in a fixed order.
 #include "ell.cuh"
 
@@ -16,11 +16,6 @@ struct Vector {
 
     METHOD T operator[](u32 index) const { return __ldg(data + index * stride); }
 };
-
-INLINE T warp_sum(T sum) {
-    UNROLL for (int step = 1; step < 32; step *= 2) sum += __shfl_xor_sync(ALL_LANES, sum, step);
-    return sum;
-}
 
 // This lane's share of a chunk. It is read once, and so is not kept in L1.
 struct Entries {
@@ -83,13 +78,24 @@ KERNEL __launch_bounds__(1024, 1) split_rows_times_vector(SplitRowsTimesVectorAr
     }
 }
 
+// A slice of few steps would wait for memory twice, so all of it is asked for at once. That slows a longer one.
+INLINE void prefetch_if_short(const Ell &ell, i64 start, i64 end) {
+    auto ask_for = [&](auto *array) {
+        i64 at = start + lane_index() * (128 / sizeof(*array));
+        if (at < end) prefetch(array + at);
+    };
+    if (end - start <= 2 * AHEAD * 32) ask_for(ell.values), ask_for(ell.offsets);
+}
+
+// Rows of one length find their entries without a vote.
+template <bool IS_EVEN>
 INLINE T slice_sum(Walk<false> &walk, Vector x) {
     T sum = 0;
     ROLLED for (u32 first = 0; first < walk.steps; first += AHEAD) {
         u32 cols[AHEAD];
         T values[AHEAD], factors[AHEAD];
         UNROLL for (int i = 0; i < AHEAD; i++) {
-            u32 place = walk.place(first + i);
+            u32 place = IS_EVEN ? 32 * (first + i) + lane_index() : walk.place(first + i);
             cols[i] = walk.has(first + i) ? __ldg(walk.offsets + place) : 0;
             values[i] = walk.has(first + i) ? __ldg(walk.values + place) : 0;
         }
@@ -142,8 +148,11 @@ KERNEL __launch_bounds__(128, 16) rows_times_vector(RowsTimesVectorArguments arg
         T sum = warp_sum(entries.times(x));
         if (lane_index() == 0) *y.at(owner.row, 0) = sum;
     } else {
+        i64 start = ell.slice_starts[slice], end = ell.slice_starts[slice + 1];
         Walk<false> walk(ell, slice);
-        T sum = slice_sum(walk, x);
+        prefetch_if_short(ell, start, end);
+        bool is_even = __all_sync(ALL_LANES, walk.length == walk.steps);
+        T sum = is_even ? slice_sum<true>(walk, x) : slice_sum<false>(walk, x);
         if (walk.is_own_row) *y.at(walk.row, 0) = sum;
     }
 }

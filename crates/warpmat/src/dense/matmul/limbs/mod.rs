@@ -84,8 +84,8 @@ fn programs(pipeline: Pipeline, mut features: Features) -> [Program; 2] {
 
 fn launch(job: &Job, bid: &Bid) -> Result<()> {
     let (device, pipeline) = (job.device, pipeline(packed::cores_for(job)?));
-    let unsliced = programs(pipeline, Features::of(&job.problem, &job.product));
-    device.prepare(&unsliced)?;
+    let programs @ [cut, multiply] = &programs(pipeline, bid.slices.features(job));
+    device.prepare(programs)?;
     let ranges = Buffer::<[u32; 3]>::zeroed(device, 2)?;
     let pack = || -> Result<Packed> {
         let packed = pipeline.pack(job, Packing::TILE)?;
@@ -93,7 +93,7 @@ fn launch(job: &Job, bid: &Bid) -> Result<()> {
             operands: packed.operands,
             ranges: ranges.address(),
         };
-        packed.launch(&unsliced[0], 0).run(device, &arguments)?;
+        packed.launch(cut, 0).run(device, &arguments)?;
         Ok(packed)
     };
     let (mut packed, b_side) = (pack()?, usize::from(!job.problem.is_gram));
@@ -108,7 +108,6 @@ fn launch(job: &Job, bid: &Bid) -> Result<()> {
         }
     }
     bid.slices.run(job, |product| {
-        let [_, multiply] = &programs(pipeline, Features::of(&job.problem, &product));
         let arguments = LimbArguments {
             product,
             operands: packed.operands,

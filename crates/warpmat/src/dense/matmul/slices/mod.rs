@@ -99,6 +99,15 @@ impl Slices {
         }
     }
 
+    /// Those of the product that [`run`](Self::run) gives to `launch`.
+    pub fn features(self, job: &Job) -> Features {
+        let mut product = job.product;
+        if self.scratch_bytes(&job.problem) > 0 {
+            product.out = Destination::bare(product.out.rows, &job.problem);
+        }
+        Features::of(&job.problem, &product)
+    }
+
     /// Has `launch` compute the slices, and adds them up if its kernels leave that to be done.
     pub fn run(self, job: &Job, launch: impl FnOnce(DeviceProduct) -> Result<()>) -> Result<()> {
         let Problem { m, n, count, .. } = job.problem;

@@ -33,7 +33,7 @@ INLINE void add_product(const Slice &slice, const Destination &out, i64 row, i64
         }
         UNROLL for (int i = 0; i < AT_ONCE; i++) sum += (double)a_values[i] * b_values[i];
     }
-    UNROLL for (int step = 1; step < 32; step *= 2) sum += __shfl_xor_sync(ALL_LANES, sum, step);
+    sum = warp_sum(sum);
     if (threadIdx.x % 32 == 0) warp_sums[threadIdx.x / 32] = sum;
     __syncthreads();
     if (threadIdx.x < (IS_SYMMETRIC && row != col ? 2 : 1)) {

@@ -25,6 +25,13 @@ split_product(const __grid_constant__ SplitProductArguments arguments) {
         for_each_task<TILE_LINES, TILE_DEPTH>(product, [&](Task task) {
             Band a = a_side.band(a_side.places.offset(task.item), task.tile.top, operands.padded_k);
             Band b = b_side.band(b_side.places.offset(task.item), task.tile.left, operands.padded_k);
+            // The consumers start a task by waiting for its lines, which a short one cannot hide.
+            if (task.steps <= 4) {
+                TileLines lines(arguments, task);
+                ROLLED for (int first = 0; first <= TILE_LINES; first += 8) {
+                    prefetch(&lines.row(first)), prefetch(&lines.col(first));
+                }
+            }
             a.tiles += 2ll * task.first_step * a.tile_bytes;
             b.tiles += (2ll * task.first_step + rank_in_pair()) * b.tile_bytes;
             ROLLED for (int step = 0; step < task.steps;

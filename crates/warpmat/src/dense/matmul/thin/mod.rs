@@ -1,5 +1,7 @@
 //! Products with a few rows or a few columns: see `thin_product.cu`.
 
+use std::ops::Range;
+
 use super::job::{DeviceProduct, Features, Job, PRODUCT};
 use super::method::{Bid, Blocking, Method, Work};
 use super::problem::{Problem, Symmetry};
@@ -22,8 +24,9 @@ pub static METHOD: Method = Method {
 };
 
 const THREADS: usize = 256;
-const RESIDENT: usize = 2;
 const MOST_VECTORS: usize = 8;
+/// Such a matrix cannot stay in L2, and is read faster if it pushes nothing out. A larger one is not.
+const STREAMED_BYTES: Range<usize> = 32 << 20..256 << 20;
 
 /// The kernel for a problem, whose larger operand it calls the matrix.
 #[derive(Clone, Copy)]
@@ -34,6 +37,7 @@ struct Kernel {
     is_single: bool,
     is_along_k: bool,
     is_wide: bool,
+    is_streamed: bool,
 }
 
 impl Kernel {
@@ -46,6 +50,8 @@ impl Kernel {
             is_single,
             is_along_k: matrix.is_along_k,
             is_wide: matrix.is_wide && (!matrix.is_along_k || other.is_along_k && other.is_wide),
+            is_streamed: STREAMED_BYTES
+                .contains(&problem.operand_bytes().into_iter().fold(0, usize::max)),
         }
     }
 
@@ -60,15 +66,25 @@ impl Kernel {
         }
     }
 
+    /// How many blocks should fit on a multiprocessor, to keep enough loads in flight.
+    fn resident(self) -> usize {
+        match (self.is_single, self.vectors) {
+            (true, _) => 4,
+            (false, 1) => 3,
+            _ => 2,
+        }
+    }
+
     fn program(self, features: Features) -> Program {
         let (lines, depth) = self.share();
         features
             .program(&THIN)
             .define("THREADS", THREADS)
-            .define("RESIDENT", RESIDENT)
+            .define("RESIDENT", self.resident())
             .define("VECTORS", self.vectors)
             .define("LINES", lines)
             .define("DEPTH", depth)
+            .define("IS_STREAMED", self.is_streamed)
             .define("ALONG_K", self.is_along_k)
             .define("PACK", if self.is_wide { self.number.wide() } else { 1 })
             .taking::<ThinArguments>()
@@ -96,7 +112,7 @@ fn bids(problem: &Problem, card: &Card) -> Vec<Bid> {
 /// A bid's tiling is twice its seats for lines, plus 1 if it is single.
 fn bids_of(kernel: Kernel, problem: &Problem, card: &Card) -> Vec<Bid> {
     let Problem { m, n, k, .. } = *problem;
-    let (own_lines, own_depth) = kernel.share();
+    let ((own_lines, own_depth), resident) = (kernel.share(), kernel.resident());
     let name = match (kernel.is_single, kernel.is_along_k) {
         (true, _) => "thin single".to_owned(),
         (false, true) => format!("thin along {}", kernel.vectors),
@@ -124,10 +140,10 @@ fn bids_of(kernel: Kernel, problem: &Problem, card: &Card) -> Vec<Bid> {
             true => step,
             false => line_seats * own_lines,
         };
-        for slices in Slices::candidates(problem, tiles, (card.multiprocessors, RESIDENT), step) {
+        for slices in Slices::candidates(problem, tiles, (card.multiprocessors, resident), step) {
             let blocking = Blocking {
                 tiles,
-                resident: RESIDENT,
+                resident,
                 steps: slices.depth.div_ceil(step) as f32,
                 runs: [run; 2],
             };
@@ -187,6 +203,7 @@ fn every_variant_compiles() {
                 is_single,
                 is_along_k,
                 is_wide,
+                is_streamed: is_along_k,
             }
             .program(Features::samples(number)[usize::from(is_wide)])
         })

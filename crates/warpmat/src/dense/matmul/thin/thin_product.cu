@@ -10,6 +10,15 @@
 
 constexpr int K_PACK = ALONG_K ? PACK : 1, LINE_PACK = ALONG_K ? 1 : PACK, TURNS = DEPTH / K_PACK;
 
+// If IS_STREAMED, A is too large to stay in the caches, and need not push out what could.
+INLINE Pack<T, PACK> load_once(const T *from) {
+    if constexpr (!IS_STREAMED) return load_pack<PACK>(from);
+    Pack<T, PACK> values;
+    if constexpr (sizeof(values) == 16) *(uint4 *)&values = __ldcs((const uint4 *)from);
+    else values.at[0] = __ldcs(from);
+    return values;
+}
+
 struct ThinArguments {
     Product product;
     u32 line_seats;
@@ -45,8 +54,7 @@ KERNEL __launch_bounds__(THREADS, RESIDENT) thin_product(ThinArguments arguments
         int rest = smaller<i64>(depth, TURNS * stride);
         UNROLL for (int turn = 0; turn < TURNS; turn++, a_offset += a_stride, b_offset += b_stride) {
             if (turn * stride >= rest) continue;
-            UNROLL for (int i = 0; i < LINES / LINE_PACK; i++) a_values[turn][i] =
-                load_pack<PACK>(a_lines[i] + a_offset);
+            UNROLL for (int i = 0; i < LINES / LINE_PACK; i++) a_values[turn][i] = load_once(a_lines[i] + a_offset);
             UNROLL for (int j = 0; j < VECTORS; j++) b_values[turn][j] = load_pack<K_PACK>(b_lines[j] + b_offset);
         }
         UNROLL for (int k = 0; k < DEPTH; k++) {

@@ -12,6 +12,9 @@
 // One atomic minimum then both lowers a node and opens it, and tells whether it has to be listed.
 typedef u64 Key;
 constexpr Key OPEN = 1, UNREACHED = 0x7ffull << 53;
+// When the rounds outlast a far pass so many times, as on leaving costly terrain, the horizon is taken
+// back: all near nodes become far, and the pace drops by as much.
+constexpr u32 PATIENCE = 16;
 
 INLINE Key open_key(double distance) { return (Key)__double_as_longlong(distance) << 1 | OPEN; }
 
@@ -45,12 +48,13 @@ KERNEL __launch_bounds__(1024, 1) near_far(NearFarArguments arguments) {
     __syncthreads();
 
     // Lists 0, 1 and 2 take turns as the near list, the far one and the spare.
-    u32 near = 0, far = 1, now = 0;
+    u32 near = 0, far = 1, now = 0, far_passes = 2;
     Key horizon = open_key(0), least_far = UNREACHED;
     double pace = 0;
     for (u32 turn = 0;; turn ^= 1) {
         u32 near_passes = 0;
-        for (; near_counts[now] != 0; near = 3 - near - far, now = (now + 1) % 3) {
+        for (; near_counts[now] != 0 && near_passes < PATIENCE * far_passes;
+             near = 3 - near - far, now = (now + 1) % 3) {
             u32 next = (now + 1) % 3, size = near_counts[now];
             if (threadIdx.x == 0) near_counts[(now + 2) % 3] = 0;
             for (u32 first = 0; first < size; first += blockDim.x, near_passes++) {
@@ -74,7 +78,7 @@ KERNEL __launch_bounds__(1024, 1) near_far(NearFarArguments arguments) {
                     if (keys[step] <= horizon) {
                         to_near |= (known[step] > horizon || !(known[step] & OPEN)) << step;
                     } else {
-                        to_far |= (known[step] == UNREACHED) << step;
+                        to_far |= !(known[step] & OPEN) << step;
                         least_far = smaller(least_far, keys[step]);
                     }
                 }
@@ -88,24 +92,29 @@ KERNEL __launch_bounds__(1024, 1) near_far(NearFarArguments arguments) {
             __syncthreads();
         }
 
-        least_far = warp_least(least_far);
+        u32 unfinished = near_counts[now];
+        least_far = warp_min(least_far);
         if (threadIdx.x % 32 == 0 && least_far != UNREACHED) lower(far_floors + turn, distance_of(least_far));
         __syncthreads();
-        u32 size = far_counts[turn], far_passes = 1 + (size + blockDim.x - 1) / blockDim.x;
-        if (size == 0 || (search.may_end_early() && search.has_settled_targets(field, horizon))) break;
+        u32 size = far_counts[turn];
+        far_passes = 1 + (size + unfinished + blockDim.x - 1) / blockDim.x;
+        if (!unfinished && (size == 0 || (search.may_end_early() && search.has_settled_targets(field, horizon)))) break;
 
-        if (pace == 0) pace = far_floors[turn];
+        if (unfinished) pace /= PATIENCE;
+        else if (pace == 0) pace = far_floors[turn];
         else if (2 * near_passes < 3 * far_passes) pace *= 1.5;
         else if (near_passes > 3 * far_passes) pace /= 1.5;
         Key passed = horizon;
-        horizon = open_key(far_floors[turn] + pace), least_far = UNREACHED;
-        for (u32 place = threadIdx.x; place < size; place += blockDim.x) {
-            u32 index = lists.get(far, place);
+        horizon = unfinished ? 0 : open_key(far_floors[turn] + pace), least_far = UNREACHED;
+        if (unfinished && threadIdx.x == 0) near_counts[now] = 0;
+        for (u32 place = threadIdx.x; place < size + unfinished; place += blockDim.x) {
+            u32 index = place < size ? lists.get(far, place) : lists.get(near, place - size);
             Key key = peek(field + search.visit(index).slot);
+            if (place < size && key <= passed) continue;
             if (key > horizon) {
                 lists.set(3 - near - far, atomicAdd(far_counts + (turn ^ 1), 1), index);
                 least_far = smaller(least_far, key);
-            } else if (key > passed) {
+            } else {
                 lists.set(near, atomicAdd(near_counts + now, 1), index);
             }
         }

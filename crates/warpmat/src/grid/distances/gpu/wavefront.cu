@@ -73,7 +73,7 @@ KERNEL __launch_bounds__(1024, 1) wavefront(WavefrontArguments arguments) {
                 if (known[step] == no_route()) open.set(list ^ 1, end++, here.neighbour(step));
             }
         }
-        next_floor = warp_least(next_floor);
+        next_floor = warp_min(next_floor);
         if (threadIdx.x % 32 == 0 && next_floor < no_route()) lower(nearest + next, next_floor);
         __syncthreads();
         if (search.may_end_early() && round % ROUNDS_A_LOOK == 0 && search.has_settled_targets(field, floor)) break;

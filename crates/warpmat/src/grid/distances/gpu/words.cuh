@@ -18,16 +18,6 @@ INLINE Number peek(const Number *word) {
     return *(const volatile Number *)word;
 }
 
-template <typename Number>
-INLINE Number warp_least(Number value) {
-    UNROLL for (int step = 1; step < 32; step *= 2) value = smaller(value, __shfl_xor_sync(ALL_LANES, value, step));
-    return value;
-}
-
-#if __CUDA_ARCH__ >= 800
-INLINE u32 warp_least(u32 value) { return __reduce_min_sync(ALL_LANES, value); }
-#endif
-
 // The windows of one level's rooms, as rooms.rs has them. The first row of rooms starts at `top`.
 struct Windows {
     u32 spacing, top, height;

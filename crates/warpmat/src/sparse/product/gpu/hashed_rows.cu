@@ -28,7 +28,7 @@ struct Terms {
 
     METHOD Terms(const DeviceRows<Left> &left, const DeviceRows<T> &right, i64 at, i64 row_end) {
         i64 start = 0, length = 0;
-        if (at < row_end) {
+        if (takes_part(left, at, row_end)) {
             i64 inner = left.col(at);
             start = right.start(inner);
             length = smaller<i64>(right.start(inner + 1) - start, MOST_HASHED + 1);
@@ -53,9 +53,10 @@ struct Census {
 // From 32 of the row's entries: how many tasks it is worth, and the fewest entries that it can have.
 INLINE u32 plan_tasks(const Operands &operands, i64 row, u32 most_parts, Census *census) {
     i64 start = operands.left.start(row), length = operands.left.start(row + 1) - start;
+    i64 at = start + length * lane_index() / 32;
     u32 reach = 0;
-    if (length > 0) {
-        i64 inner = operands.left.col(start + length * lane_index() / 32);
+    if (takes_part(operands.left, at, start + length)) {
+        i64 inner = operands.left.col(at);
         reach = operands.right.start(inner + 1) - operands.right.start(inner);
     }
     i64 terms = (of_lane(warp_running_sum((i64)reach), 31) / 32 + 1) * length;

@@ -59,7 +59,7 @@ impl<'a> Product<'a> {
         let kernels = Kernels::new::<T, T, T>();
         let counted = kernels.count(self.device, self.shape, self.operands, &admit)?;
         admit(counted.len)?;
-        counted.sum()
+        counted.sum(false)
     }
 
     /// The first entry of the result that overflows.
@@ -92,7 +92,7 @@ impl<'a> Product<'a> {
         let count = |own: Self| kernels.count(own.device, own.shape, own.operands, |_| Ok(()));
         let (whole, room) = (count(self)?, self.band_bytes / (4 + size_of::<S>()));
         if whole.len <= room {
-            return visit(0, whole.sum()?);
+            return visit(0, whole.sum(true)?);
         }
         let (offsets, mut top) = (whole.offsets.to_vec()?, 0);
         drop(whole);
@@ -102,7 +102,7 @@ impl<'a> Product<'a> {
             let fitting =
                 offsets[top + 2..].partition_point(|end| end - offsets[top] <= room as u64);
             let band = self.rows(top, 1 + fitting, self.operands.left.below(top));
-            if let Some(found) = visit(top, count(band)?.sum()?)? {
+            if let Some(found) = visit(top, count(band)?.sum(true)?)? {
                 return Ok(Some(found));
             }
             top += band.shape.0;
@@ -223,8 +223,6 @@ pub fn sandwich<T: Scalar>(
             if top + half.rows() == side {
                 factors.clear();
             }
-            // A sum that has cancelled must not meet an infinity.
-            let half = half.without_zeros()?;
             let growth = side as f64 / (top + half.rows()).max(1) as f64;
             let band = whole
                 .rows(top, half.rows(), half.arrays())

@@ -180,6 +180,9 @@ impl Kernels {
                 census: census.address(),
             },
         )?;
+        // This scan stands unless there are tasks, and runs while the host would only wait.
+        let offsets = Buffer::new(device, rows + 1)?;
+        scan(&counts, 1, offsets.address())?;
         let found = census.to_vec()?;
         let [listed, longest_listed, tasks, least_entries] =
             std::array::from_fn(|index| found[index] as usize);
@@ -190,7 +193,7 @@ impl Kernels {
             operands,
             cols,
             len: 0,
-            offsets: Buffer::new(device, rows + 1)?,
+            offsets,
             is_short: Buffer::new(device, if listed + tasks > 0 { rows } else { 0 })?,
             listed: Buffer::new(device, listed)?,
             longest_listed,
@@ -220,7 +223,9 @@ impl Kernels {
                 counts: counts.address(),
             },
         )?;
-        scan(&counts, 1, counted.offsets.address())?;
+        if tasks > 0 {
+            scan(&counts, 1, counted.offsets.address())?;
+        }
         counted.len = counted.offsets.read(rows..rows + 1)?[0] as usize;
         Ok(counted)
     }
@@ -249,8 +254,9 @@ pub struct Counted<'a> {
 }
 
 impl Counted<'_> {
-    /// `S` is the kernels' own.
-    pub fn sum<S: Sum>(self) -> Result<DeviceRows<S>> {
+    /// `S` is the kernels' own. It takes a wait to learn whether any sum is zero, which a band that is
+    /// only passed on does without.
+    pub fn sum<S: Sum>(self, is_passed_on: bool) -> Result<DeviceRows<S>> {
         let (operands, Kernels { hashed, windowed }) = (self.operands, self.kernels);
         let mut result = DeviceRows::unwritten(self.cols, self.offsets, self.len)?;
         let (device, out) = (result.device(), result.arrays());
@@ -288,7 +294,7 @@ impl Counted<'_> {
         let listed = &self.listed;
         sum_hashed(listed.len(), self.longest_listed, 1, listed.address(), 0)?;
         sum_hashed(result.rows(), MOST_SHORT, WARPS, 0, self.is_short.address())?;
-        result.has_zeros = has_zeros.to_vec()?[0] != 0;
+        result.has_zeros = is_passed_on || has_zeros.to_vec()?[0] != 0;
         Ok(result)
     }
 }

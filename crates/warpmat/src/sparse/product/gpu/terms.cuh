@@ -71,6 +71,11 @@ INLINE Exact of_lane(Exact own, int lane) {
     return own;
 }
 
+// A sum of an earlier product that has cancelled is absent, and must not meet an infinity.
+INLINE bool takes_part(const DeviceRows<Left> &left, i64 at, i64 row_end) {
+    return at < row_end && !(left.value(at) == Left(0));
+}
+
 struct Operands {
     DeviceRows<Left> left;
     DeviceRows<T> right, addend;

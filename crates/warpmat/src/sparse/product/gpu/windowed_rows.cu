@@ -41,7 +41,7 @@ struct Window {
         operands.for_each_product([&](DeviceRows<Left> a, DeviceRows<T> b) {
             for (i64 start = a.start(row), end = a.start(row + 1); start < end; start += THREADS) {
                 i64 low = 0, high = 0;
-                if (start + threadIdx.x < end) {
+                if (takes_part(a, start + threadIdx.x, end)) {
                     i64 inner = a.col(start + threadIdx.x);
                     low = b.start(inner), high = b.start(inner + 1);
                 }
@@ -89,7 +89,7 @@ INLINE void for_each_window(const Operands &operands, Task task, u32 cols, u32 w
         for (u32 word = threadIdx.x; word < 2 * window.pairs(); word += THREADS) window_words[word] = 0;
         if (threadIdx.x == 0) next = NO_ENTRY;
         __syncthreads();
-        u32 own_next = ~warp_max(~for_each_term([&](bool exists, u32 col, auto) {
+        u32 own_next = warp_min(for_each_term([&](bool exists, u32 col, auto) {
             if (exists) atomicOr(window_words + (col - left) / 32, 1u << (col - left) % 32);
         }));
         if (lane_index() == 0) atomicMin(&next, own_next);
