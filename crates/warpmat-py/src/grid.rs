@@ -183,11 +183,9 @@ fn fields<D: Distance>(
     are_sources: bool,
     out: &mut Array,
 ) -> warpmat::Result<()> {
-    // A GPU is filled by many searches at once, and has room for them if it has for the result.
-    let at_once = match out.gpu {
-        Some(_) => cells.len().max(1),
-        None => BAND_ENTRIES.div_ceil((out.shape.0 * out.shape.1).max(1)),
-    };
+    // A GPU is filled by many searches at once.
+    let entries = out.gpu.map_or(BAND_ENTRIES, |_| 1 << 29);
+    let at_once = entries.div_ceil((out.shape.0 * out.shape.1).max(1));
     for (first, cells) in (0..).step_by(at_once).zip(cells.chunks(at_once)) {
         let fields = if are_sources {
             planner.fields_from::<D>(cells)?

@@ -1,7 +1,7 @@
 """Kernels that stand in for PyTorch's products, and pass on what they do not take."""
 
 import warnings
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -54,7 +54,7 @@ class Router:
         self._failures: set[str] = set()
         self._slower: set[tuple[object, ...]] = set()
         self._scratch = Scratch()
-        self.counts: Counter[Outcome] = Counter()
+        self.counts: defaultdict[Outcome, int] = defaultdict(int)
 
     def install(self) -> None:
         if self._library is not None:
