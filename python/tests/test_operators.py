@@ -233,3 +233,17 @@ def test_a_cuda_graph(gpu):
     x.normal_()
     graph.replay()
     assert torch.equal(result, warpmat.matmul(dense, ell @ x))
+
+
+@pytest.mark.parametrize("change", [torch.Tensor.half, torch.Tensor.t])
+def test_a_mode_that_changes_new_tensors_gives_no_wrong_product(normal, change):
+    class Changing(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            result = function(*args, **kwargs or {})
+            return change(result) if function in (torch.Tensor.new_empty, torch.empty) else result
+
+    a, b = normal(2, 32, 32)
+    with Changing(), pytest.raises((TypeError, ValueError, RuntimeError)):
+        warpmat.matmul(a, b)
+    with torch.device(a.device):
+        torch.testing.assert_close(warpmat.matmul(a, b), a @ b)

@@ -132,7 +132,8 @@ class Torch(Library):
         self._is_wrapped = torch._C._functorch.is_functorch_wrapped_tensor
         self._innermost_transform = torch._C._functorch.peek_interpreter_stack
         self._plain_types = (torch.Tensor, torch.nn.Parameter)
-        # Every tracer, transform and mode gives this thread a dispatch key above these.
+        self._has_function_mode = torch._C._is_torch_function_mode_enabled
+        # Every tracer, transform and dispatch mode gives this thread a dispatch key above these.
         self._own_keys = torch._C._dispatch_tls_local_include_set
         keys = torch._C.DispatchKey
         self._plain_keys = {keys.ADInplaceOrView, keys.BackendSelect}
@@ -230,6 +231,8 @@ class Torch(Library):
             or ((a.requires_grad or b.requires_grad) and self.xp.is_grad_enabled())
             or self._forward_ad._current_level >= 0
             or self._is_watched()
+            # It could change the result's type or strides.
+            or self._has_function_mode()
         ):
             return None
         return self.tensors.matmul(a, b)

@@ -97,7 +97,7 @@ pub fn matmul_if_faster<'py>(
     let py = like.py();
     let (result, out) = match call.2.clone().zip(operands.out) {
         Some(given) => given,
-        None => Tensors::empty((like, &operands.factors[1]), &operands.shape)?,
+        None => tensors.empty(like, &operands.shape)?,
     };
     let placement = tensors.placement(py, &out.layout, Some("cpu"))?;
     let ([a, b], mut out) = (operands.factors, out.into_array()?);

@@ -22,7 +22,7 @@ pub struct Tensors {
 /// A tensor whose memory holds its values.
 pub struct Tensor<'py> {
     pub layout: Description,
-    owner: Bound<'py, PyAny>,
+    capsule: Bound<'py, PyAny>,
 }
 
 impl Tensor<'_> {
@@ -32,7 +32,7 @@ impl Tensor<'_> {
     }
 
     pub fn into_array(self) -> Result<Array> {
-        Array::new(self.layout, self.owner.unbind())
+        Array::new(self.layout, self.capsule.unbind())
     }
 }
 
@@ -58,8 +58,8 @@ impl Tensors {
         let Some((shape, matrices)) = product_shapes(&mut left.layout, &mut right.layout) else {
             return Ok(None);
         };
-        let (result, mut out) = Self::empty((a, &left), &shape)?;
-        out.layout.shape = matrices;
+        let (result, mut out) = self.empty(a, &shape)?;
+        (out.layout.shape, out.layout.strides) = (matrices, None);
         let placement = self.placement(a.py(), &out.layout, None)?;
         let (operands, out) = ([left.into_array()?, right.into_array()?], out.into_array()?);
         let (formula, arithmetic) = (Formula::Product { tile: None }, (Math::Fast, false));
@@ -76,16 +76,21 @@ impl Tensors {
         let storage = tensor.call_method0(intern!(py, "untyped_storage")).ok()?;
         let start = number(&storage, intern!(py, "data_ptr"))?;
         let memory = start..start + number(&storage, intern!(py, "nbytes"))?;
-        let owner = self.to_dlpack.bind(py).call1((tensor,)).ok()?;
-        let layout = dlpack::describe(owner.cast().ok()?).ok()?;
+        let own = self.export(tensor).ok()?;
         // A tensor may have been freed, and autograd's stand-in for zeros has no memory.
-        let has_values = layout.lies_in(memory) && number(tensor, intern!(py, "is_neg"))? == 0;
-        has_values.then_some(Tensor { layout, owner })
+        (own.layout.lies_in(memory) && number(tensor, intern!(py, "is_neg"))? == 0).then_some(own)
     }
 
-    /// A new tensor of the type and on the device of `like`, which was read as `read`.
+    fn export<'py>(&self, tensor: &Bound<'py, PyAny>) -> Result<Tensor<'py>> {
+        let capsule = self.to_dlpack.bind(tensor.py()).call1((tensor,))?;
+        let layout = dlpack::describe(capsule.cast().map_err(PyErr::from)?)?;
+        Ok(Tensor { layout, capsule })
+    }
+
+    /// A new tensor of the type and on the device of `like`.
     pub fn empty<'py>(
-        (like, read): (&Bound<'py, PyAny>, &Tensor),
+        &self,
+        like: &Bound<'py, PyAny>,
         shape: &[usize],
     ) -> Result<(Bound<'py, PyAny>, Tensor<'py>)> {
         let py = like.py();
@@ -95,16 +100,8 @@ impl Tensors {
             [] => like.call_method1(method, (sides,))?,
             _ => like.call_method1(method, sides)?,
         };
-        let address = tensor.call_method0(intern!(py, "data_ptr"))?.extract()?;
-        let layout = Description {
-            address,
-            shape: shape.into(),
-            strides: None,
-            is_writable: true,
-            ..read.layout
-        };
-        let owner = tensor.clone();
-        Ok((tensor, Tensor { layout, owner }))
+        let own = self.export(&tensor)?;
+        Ok((tensor, own))
     }
 
     /// PyTorch's current stream beside `tensor`, or else the device named `on_host`.

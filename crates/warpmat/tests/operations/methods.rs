@@ -263,6 +263,8 @@ fn larger_than_l2<T: Number>(device: &Device) {
             let product = ok(Product::new(&a, &b).wrap(true).compute());
             assert_same(&Plain::of(&product), &expected);
         };
+        // A card, or a forced choice of kernels, may offer none of these.
+        check();
         for prefix in prefixes {
             for_each_offer(device, prefix, check);
         }

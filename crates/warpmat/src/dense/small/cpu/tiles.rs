@@ -273,6 +273,8 @@ fn every_tile_is_right_with_every_vector() {
                 }
                 for (at, &actual) in out.iter().enumerate() {
                     let (item, row, col) = (at / (m * n), at / n % m, at % n);
+                    let is_image = is_upper && lanes == Lanes::Across && row > col;
+                    let (row, col) = if is_image { (col, row) } else { (row, col) };
                     let terms = (0..3).map(|k| a.item(item).at(row, k) * b.item(item).at(k, col));
                     let is_wanted = !is_upper || row <= col;
                     assert!(

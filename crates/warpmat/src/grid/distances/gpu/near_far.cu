@@ -1,5 +1,6 @@
 // A search over terrain. Open nodes up to a horizon are near, and step on in every round, again if
-// they gain later. The rest wait in a far list until no near one is left, and the horizon moves out.
+// they gain later. The rest wait in a far list until no near one is left, or PATIENCE ends, and the
+// horizon moves.
 //
 // Why:    where factors differ widely, few open nodes are provably final, and wavefront.cu would take
 //         nearly a round for each. The horizon's pace adapts so that the rounds take a few times as
