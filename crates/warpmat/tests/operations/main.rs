@@ -31,6 +31,7 @@ type Check = (&'static str, &'static [&'static str], fn(&Device));
 const ALL: &[&str] = &["cpu", "sim", "gpu"];
 const KERNELS: &[&str] = &["sim", "gpu"];
 const REAL: &[&str] = &["cpu", "gpu"];
+const CPU: &[&str] = &["cpu"];
 const GPU: &[&str] = &["gpu"];
 
 /// The simulator with the kernels and the arithmetic of Ampere's tensor cores.

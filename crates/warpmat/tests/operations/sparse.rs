@@ -19,6 +19,11 @@ pub const CHECKS: &[Check] = &[
         crate::REAL,
         transpose_of_a_vast_matrix,
     ),
+    (
+        "transpose_of_scattered_entries",
+        crate::CPU,
+        transpose_of_scattered_entries,
+    ),
     ("nans_stay_in_their_rows", ALL, nans_stay_in_their_rows),
     (
         "one_long_row_costs_its_own_entries",
@@ -296,6 +301,41 @@ fn transpose_of_a_vast_matrix(device: &Device) {
             vec![3, 1, 4, 2]
         )
     );
+}
+
+/// So many, and so far apart, that the CPU passes them through buckets. Two columns are in most rows.
+fn transpose_of_scattered_entries(device: &Device) {
+    let random = &mut Random(5);
+    for (height, width, most) in [(200_000, 100_003, 12), (9, 20_000_001, 500_000)] {
+        let mut entries = Vec::new();
+        for row in (0..height).filter(|row| row % 7 != 0) {
+            let len = most / 2 + random.below(most / 2);
+            let mut cols =
+                Vec::from_iter((0..len).map(|_| random.below(width)).chain([0, width - 1]));
+            cols.sort_unstable();
+            cols.dedup();
+            for col in cols {
+                entries.push((row as u32, col as u32, 1 + entries.len() as i64));
+            }
+        }
+        assert!(entries.len() > 1 << 20);
+        let (rows, cols, values): (Vec<_>, Vec<_>, Vec<_>) = entries.iter().copied().collect();
+        let ell = ok(Ell::from_triplets(
+            device,
+            (height, width),
+            &rows,
+            &cols,
+            &values,
+        ));
+        entries.sort_by_key(|entry| entry.1);
+        let (rows, cols, values): (Vec<_>, Vec<_>, Vec<_>) = entries.into_iter().collect();
+        let turned = ok(ell.transpose());
+        assert_eq!(turned.shape(), (width, height));
+        assert!(
+            ok(turned.to_triplets()) == (cols, rows, values),
+            "the transpose is wrong"
+        );
+    }
 }
 
 fn nans_stay_in_their_rows(device: &Device) {

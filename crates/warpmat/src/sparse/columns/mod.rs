@@ -3,6 +3,7 @@
 mod buckets;
 mod cpu;
 pub(super) mod gpu;
+mod scattered;
 mod transpose;
 
 use bytemuck::{Pod, Zeroable};

@@ -9,6 +9,9 @@ use crate::{Result, Scalar};
 
 impl<T: Scalar> Compressed<T> {
     pub fn transposed(&self) -> Result<Self> {
+        if self.is_scattered() {
+            return self.transposed_in_buckets();
+        }
         // Every thread reads every row, which only a fair number of entries repays.
         let threads = match pool::is_worth_threads(self.len() / 2) {
             true => pool::threads().min(self.len().div_ceil(self.rows())),
