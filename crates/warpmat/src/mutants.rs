@@ -45,6 +45,10 @@ fn limbs(_: &Device) -> Result<Vec<f32>> {
     a.matmul(a.view().t()).map(|_| Vec::new())
 }
 
+fn double(_: &Device) -> Result<Vec<f32>> {
+    forced(&Device::hopper_sim()?, "double 64x64", [70, 61, 45])
+}
+
 fn classic(device: &Device) -> Result<Vec<f32>> {
     Product::new(&ones(device, 19, 21)?, &ones(device, 21, 17)?)
         .tile(8)
@@ -120,6 +124,11 @@ fn a_missing_barrier_is_a_race() {
     assert_caught(
         limbs,
         ["limbs_mma.cu", "__syncthreads(); // The results", "//"],
+        "race",
+    );
+    assert_caught(
+        double,
+        ["double_product.cu", "__syncthreads();", ""],
         "race",
     );
     assert_caught(

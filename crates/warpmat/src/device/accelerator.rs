@@ -64,7 +64,7 @@ impl Card {
     pub fn tensor_cores(&self) -> Option<TensorCores> {
         match (self.kernels, self.capability) {
             (Kernels::Portable, _) | (_, ..80) => None,
-            (Kernels::Best | Kernels::Hopper, 90) => Some(TensorCores::Hopper),
+            (Kernels::Best | Kernels::Hopper | Kernels::Double, 90) => Some(TensorCores::Hopper),
             _ => Some(TensorCores::Ampere),
         }
     }
@@ -74,7 +74,7 @@ impl Card {
         matches!(
             (self.kernels, self.tensor_cores()),
             (Kernels::Ampere, Some(TensorCores::Ampere))
-                | (Kernels::Hopper, Some(TensorCores::Hopper))
+                | (Kernels::Hopper | Kernels::Double, Some(TensorCores::Hopper))
         )
     }
 }
@@ -95,6 +95,8 @@ pub(crate) enum Kernels {
     Portable,
     Ampere,
     Hopper,
+    /// For tests: those of Hopper that the simulator can run, which has no `wgmma` and no clusters.
+    Double,
 }
 
 impl Kernels {

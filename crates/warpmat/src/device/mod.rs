@@ -104,6 +104,12 @@ impl Device {
         Ok(Self::of(Arc::new(sim::Simulator::open(Kernels::Ampere)?)))
     }
 
+    /// The simulator with the kernels on Hopper's f64 tensor cores.
+    #[doc(hidden)]
+    pub fn hopper_sim() -> Result<Self> {
+        Ok(Self::of(Arc::new(sim::Simulator::open(Kernels::Double)?)))
+    }
+
     fn of(accelerator: Arc<dyn Accelerator>) -> Self {
         Self {
             accelerator: Some(accelerator),

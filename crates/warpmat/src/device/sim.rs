@@ -14,8 +14,6 @@ use super::host::pool::in_pool_while_locked;
 use super::{Accelerator, DeviceKind, Launch, Parameters, Program, Properties, Region, lock};
 use crate::{Error, Findings, Result};
 
-const CAPABILITY: u32 = 80;
-
 static OPENED: AtomicUsize = AtomicUsize::new(0);
 
 pub struct Simulator {
@@ -36,11 +34,13 @@ impl Simulator {
     pub fn open(wanted: Kernels) -> Result<Self> {
         let nvrtc = Nvrtc::get(None)?;
         let mut machine = Machine::new();
-        let kernels = if wanted == Kernels::Ampere {
-            machine.set_tensor_cores(TensorCores::Ampere);
-            Kernels::Ampere
-        } else {
-            Kernels::Portable
+        let (capability, kernels) = match wanted {
+            Kernels::Ampere => {
+                machine.set_tensor_cores(TensorCores::Ampere);
+                (80, wanted)
+            }
+            Kernels::Double => (90, wanted),
+            _ => (80, Kernels::Portable),
         };
         if let Ok(steps) = std::env::var("WARPMAT_SIM_STEPS") {
             let refusal = |_| {
@@ -56,7 +56,7 @@ impl Simulator {
             index: OPENED.fetch_add(1, Ordering::Relaxed),
             name: "checking simulator".into(),
             card: Card {
-                capability: CAPABILITY,
+                capability,
                 multiprocessors: 2,
                 kernels,
             },
@@ -79,7 +79,8 @@ impl Simulator {
         if let Some(loaded) = state.modules.get(program.key()) {
             return Ok(loaded.clone());
         }
-        let image = compile(&self.nvrtc, program, Target::Ptx(CAPABILITY))?;
+        let target = Target::Ptx(self.properties.card.capability);
+        let image = compile(&self.nvrtc, program, target)?;
         let ptx = String::from_utf8_lossy(&image.code);
         let loaded = (
             state

@@ -3,7 +3,7 @@ use warpmat::{Batch, BatchProduct, BatchSandwich, BatchView, Device, DeviceKind,
 
 use crate::products::expected_sandwich;
 use crate::support::*;
-use crate::{ALL, Check, GPU, KERNELS, REAL};
+use crate::{ALL, ALL_AND_HOPPER, Check, GPU, KERNELS, REAL};
 
 pub const CHECKS: &[Check] = &[
     ("products_f32", ALL, products::<f32>),
@@ -12,8 +12,16 @@ pub const CHECKS: &[Check] = &[
     ("sandwiches_f32", ALL, sandwiches::<f32>),
     ("sandwiches_f64", ALL, sandwiches::<f64>),
     ("sandwiches_i32", ALL, sandwiches::<i32>),
-    ("middling_sandwiches_f32", ALL, middling_sandwiches::<f32>),
-    ("middling_sandwiches_f64", ALL, middling_sandwiches::<f64>),
+    (
+        "middling_sandwiches_f32",
+        ALL_AND_HOPPER,
+        middling_sandwiches::<f32>,
+    ),
+    (
+        "middling_sandwiches_f64",
+        ALL_AND_HOPPER,
+        middling_sandwiches::<f64>,
+    ),
     ("middling_sandwiches_i32", GPU, middling_sandwiches::<i32>),
     (
         "infinities_meet_no_padding",
@@ -197,8 +205,9 @@ fn sandwiches<T: Number>(device: &Device) {
 }
 
 fn middling_sandwiches<T: Number>(device: &Device) {
-    let shapes: &[_] = match device.kind() {
-        DeviceKind::Gpu => &[
+    let is_gpu = device.kind() == DeviceKind::Gpu;
+    let shapes: &[_] = match is_gpu || has_method(device, "double") {
+        true => &[
             (33, 33),
             (48, 48),
             (64, 64),
@@ -209,12 +218,12 @@ fn middling_sandwiches<T: Number>(device: &Device) {
             (127, 127),
             (128, 128),
         ],
-        _ => &[(37, 34)],
+        false => &[(37, 34)],
     };
     let random = &mut Random(17);
     for &(r, n) in shapes {
         // A few large ones are left to two products, so there must be many of Q, or else of T and M.
-        let count = if r.max(n) > 80 { 70 } else { 2 };
+        let count = if is_gpu && r.max(n) > 80 { 70 } else { 2 };
         let each = Some(count).filter(|_| r * n < 7000);
         for counts in [[each, each, Some(count)], [None, Some(count), None]] {
             if each.is_some() || counts[2].is_some() {

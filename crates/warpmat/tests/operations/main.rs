@@ -36,8 +36,14 @@ const GPU: &[&str] = &["gpu"];
 
 /// The simulator with the kernels and the arithmetic of Ampere's tensor cores.
 const AMPERE: &str = "ampere";
+/// The simulator with the kernels on Hopper's f64 tensor cores.
+const HOPPER: &str = "hopper";
+const EVERY_DEVICE: &[&str] = &["cpu", "sim", AMPERE, HOPPER, "gpu"];
 const ALL_AND_AMPERE: &[&str] = &["cpu", "sim", AMPERE, "gpu"];
+const ALL_AND_HOPPER: &[&str] = &["cpu", "sim", HOPPER, "gpu"];
+const EVERY_KERNEL: &[&str] = &["sim", AMPERE, HOPPER, "gpu"];
 const KERNELS_AND_AMPERE: &[&str] = &["sim", AMPERE, "gpu"];
+const KERNELS_AND_HOPPER: &[&str] = &["sim", HOPPER, "gpu"];
 const TENSOR_CORES: &[&str] = &[AMPERE, "gpu"];
 
 /// Methods that only some devices have, named as their folders are.
@@ -49,6 +55,7 @@ static RAN: Mutex<BTreeSet<(&str, String)>> = Mutex::new(BTreeSet::new());
 fn open(name: &str) -> warpmat::Result<Device> {
     match name {
         AMPERE => Device::ampere_sim(),
+        HOPPER => Device::hopper_sim(),
         _ => name.parse::<DeviceChoice>()?.open(0.0),
     }
 }
@@ -73,7 +80,7 @@ fn main() -> std::process::ExitCode {
         ("large", large::CHECKS),
     ];
     let mut trials = Vec::new();
-    for &device in ALL_AND_AMPERE {
+    for &device in EVERY_DEVICE {
         let is_missing = open(device).is_err();
         for (area, checks) in areas {
             for &(name, _, check) in checks.iter().filter(|check| check.1.contains(&device)) {
@@ -95,7 +102,7 @@ fn main() -> std::process::ExitCode {
     if conclusion.has_failed() || arguments.list {
         return conclusion.exit_code();
     }
-    let coverage = KERNELS_AND_AMPERE
+    let coverage = EVERY_KERNEL
         .iter()
         .map(|&device| coverage(device, &arguments))
         .collect();
@@ -118,14 +125,18 @@ fn coverage(device: &'static str, arguments: &Arguments) -> Trial {
     let check = move || {
         let mut kernels = Vec::new();
         let opened = open(device)?;
-        // The other simulator runs the portable kernels.
+        // The plain simulator runs the portable kernels.
         let is_wanted =
             |folder: &Path| match TENSOR_METHODS.iter().find(|own| folder.ends_with(own)) {
                 Some(method) => support::has_method(&opened, method),
-                None => device != AMPERE,
+                None => KERNELS.contains(&device),
             };
         collect_kernels(sources, &is_wanted, &mut kernels);
-        let fewest = if device == AMPERE { 6 } else { 20 };
+        let fewest = match device {
+            HOPPER => 2,
+            AMPERE => 6,
+            _ => 20,
+        };
         assert!(kernels.len() >= fewest, "found only {kernels:?}");
         let ran = RAN.lock().unwrap();
         kernels.retain(|kernel| !ran.contains(&(device, kernel.clone())));

@@ -7,23 +7,30 @@ use warpmat::{Batch, BatchProduct, BatchView, Device, Product, Sandwich};
 
 use crate::products::{Case, expected_sandwich};
 use crate::support::*;
-use crate::{ALL, ALL_AND_AMPERE, Check, GPU, KERNELS, KERNELS_AND_AMPERE};
+use crate::{
+    ALL, Check, EVERY_DEVICE, EVERY_KERNEL, GPU, HOPPER, KERNELS, KERNELS_AND_AMPERE,
+    KERNELS_AND_HOPPER,
+};
 
 pub const CHECKS: &[Check] = &[
-    ("every_kernel_f32", KERNELS_AND_AMPERE, every_kernel::<f32>),
-    ("every_kernel_f64", KERNELS, every_kernel::<f64>),
+    ("every_kernel_f32", EVERY_KERNEL, every_kernel::<f32>),
+    ("every_kernel_f64", KERNELS_AND_HOPPER, every_kernel::<f64>),
     ("every_kernel_i32", KERNELS_AND_AMPERE, every_kernel::<i32>),
     ("few_vectors_f32", KERNELS, few_vectors::<f32>),
     ("few_vectors_f64", KERNELS, few_vectors::<f64>),
     ("few_vectors_i32", KERNELS, few_vectors::<i32>),
-    ("batches_f32", KERNELS_AND_AMPERE, batches::<f32>),
+    ("batches_f32", EVERY_KERNEL, batches::<f32>),
     ("batches_i32", KERNELS, batches::<i32>),
     ("strided_batches_f32", ALL, strided_batches::<f32>),
     ("strided_batches_i32", ALL, strided_batches::<i32>),
-    ("own_transpose_f32", ALL_AND_AMPERE, own_transpose::<f32>),
+    ("own_transpose_f32", EVERY_DEVICE, own_transpose::<f32>),
     ("own_transpose_f64", ALL, own_transpose::<f64>),
     ("own_transpose_i32", ALL, own_transpose::<i32>),
-    ("larger_than_l2_f32", GPU, larger_than_l2::<f32>),
+    (
+        "larger_than_l2_f32",
+        &[HOPPER, "gpu"],
+        larger_than_l2::<f32>,
+    ),
     ("larger_than_l2_f64", GPU, larger_than_l2::<f64>),
     ("larger_than_l2_i32", GPU, larger_than_l2::<i32>),
     (

@@ -57,8 +57,11 @@ fn rank(problem: &Problem, card: &Card) -> Vec<Plan> {
     let mut plans = Vec::new();
     for (index, method) in FORCED.into_iter().chain(OTHERS).enumerate() {
         let bids = (method.bids)(problem, card).into_iter();
+        let has_wgmma = [split::METHOD.name, limbs::METHOD.name].contains(&method.name);
+        let can_run =
+            |bid: &Bid| card.kernels != Kernels::Double || !(has_wgmma || bid.slices.are_clustered);
         plans.extend(
-            bids.filter(|bid| bid.scratch_bytes <= allowed)
+            bids.filter(|bid| bid.scratch_bytes <= allowed && can_run(bid))
                 .map(|bid| Plan {
                     micros: rates::micros(card, problem.number, &bid.kernel, &bid.work),
                     method,
