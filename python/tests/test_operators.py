@@ -156,6 +156,28 @@ def test_what_has_no_operator_breaks_the_graph(function):
         torch.testing.assert_close(compiled(ell, x), function(ell, x))
 
 
+@pytest.mark.parametrize(
+    "question",
+    [
+        lambda grid: grid.route((0, 0), (2, 0)).length,
+        lambda grid: grid.routes([(0, 0)], [(2, 1)])[0].length,
+        lambda grid: grid.edited(free=(1, 0)).distances([(0, 0), (2, 0)]).sum(),
+        lambda grid: grid.cells.sum() + grid.terrain.sum(),
+        lambda grid: warpmat.Grid(grid.cells).free_points().sum(),
+    ],
+)
+def test_a_grid_answers_inside_a_compiled_function(question):
+    def function(x, grid):
+        return x + float(question(grid))
+
+    torch.compiler.reset()
+    compiled, x = torch.compile(function, backend="eager"), torch.ones(2)
+    for factor in (1, 3):
+        grid = warpmat.Grid([[0, 1, 0], [0, 0, 0]], terrain=np.full((2, 3), factor))
+        assert torch.equal(compiled(x, grid), function(x, grid))
+        assert not grid.cells.flags.writeable
+
+
 def test_an_integer_ell_with_an_addend(normal):
     dense, x, c = ((9 * normal(*shape)).long() for shape in ((2, 3), (4, 3, 5), (4, 6, 2, 5)))
     ell = warpmat.Ell.from_dense(dense)

@@ -94,6 +94,18 @@ def traceable(function: Callable[_Parameters, _Result]) -> Callable[_Parameters,
     return call
 
 
+def untraced(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
+    """Makes `torch.compile` break its graph at a call, and not rewrite the NumPy inside it."""
+
+    @wraps(function)
+    def call(*operands: _Parameters.args, **keywords: _Parameters.kwargs) -> Any:
+        # Dynamo may run this frame as it is, since it has no tensor, and compile the ones below.
+        disable = getattr(sys.modules.get("torch._dynamo"), "disable", None)
+        return (function if disable is None else disable(function))(*operands, **keywords)
+
+    return call
+
+
 def _has_operator(torch: Any, function: str, arguments: list[Any]) -> bool:
     """The operators take tensors, and only a product's take an Ell, as one of the factors."""
     known = (torch.Tensor, torch.device, Named, int, float, str, type(None))

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _maps, _native
+from ._dispatch import untraced
 from ._libraries import Array
 from ._maps import File, Positive, Unknown
 from ._pickles import check_version
@@ -54,6 +55,7 @@ class Grid(Planning):
     4.0
     """
 
+    @untraced
     def __init__(
         self,
         cells: Array | None = None,
@@ -78,6 +80,7 @@ class Grid(Planning):
         self._occupancy: bytes | None = None
 
     @classmethod
+    @untraced
     def read(
         cls,
         path: File,
@@ -107,10 +110,11 @@ class Grid(Planning):
             is_own_terrain, terrain = True, None
         grid, self._occupancy, notes = _native.Map.read(path, is_own_terrain)
         for note in notes:
-            warnings.warn(note, stacklevel=2)
+            warnings.warn(note, stacklevel=3)
         self._build(grid, (terrain, one_way), (resolution, origin), unknown, inflate, world)
         return self
 
+    @untraced
     def edited(
         self,
         cells: Array | None = None,
@@ -164,6 +168,7 @@ class Grid(Planning):
         copy._occupancy = self._occupancy_after(grid, blocked + freed)
         return copy
 
+    @untraced
     def write(self, path: File, *, unknown: Unknown | None = None) -> None:
         """Writes a ROS map (.yaml, with a PGM image beside it), a .pgm or a Moving AI .map.
 
@@ -193,7 +198,7 @@ class Grid(Planning):
     @cached_property
     def cells(self) -> NDArray[np.int8]:
         """The map, read-only, as [y, x]: 0 is free, 1 an obstacle and -1 unknown."""
-        return np.frombuffer(self._map.cells(), np.int8).reshape(self.shape)
+        return _read_only(self._map.cells(), "i1", self.shape)
 
     @cached_property
     def terrain(self) -> NDArray[np.float64] | None:
@@ -223,6 +228,7 @@ class Grid(Planning):
         """The x, y and yaw of the bottom left corner; None if the map has no place in the world."""
         return None if self._map.placing is None else tuple(self._map.placing[1])
 
+    @untraced
     def free_points(self, *, world: bool | None = None) -> NDArray[Any]:
         """The (x, y) of every free cell, in the order of the rows of `distances()`."""
         return self._scale(world).points(np.argwhere(self.cells == 0)[:, ::-1])
@@ -273,7 +279,7 @@ class Grid(Planning):
     ) -> None:
         grid, notes = _maps.with_layers(grid, *layers)
         for note in notes:
-            warnings.warn(note, stacklevel=3)
+            warnings.warn(note, stacklevel=4)
         grid = _maps.with_unknown(_maps.with_frame(grid, *placing), unknown)
         radius = inflate, Scale(grid, world).metres_per_cell
         self._set(grid.inflated(radius) if inflate else grid, unknown, float(inflate or 0), world)
@@ -294,7 +300,15 @@ class Grid(Planning):
         return np.where(is_edited, np.where(codes > 0, 100, codes), self.occupancy).tobytes()
 
     def _array(self, data: bytes | None, dtype: str) -> NDArray[Any] | None:
-        return None if data is None else np.frombuffer(data, dtype).reshape(self.shape)
+        return None if data is None else _read_only(data, dtype, self.shape)
+
+
+@untraced
+def _read_only(data: bytes, dtype: str, shape: tuple[int, int]) -> NDArray[Any]:
+    # `torch.compile` fails on an array that lies in `bytes`.
+    array = np.frombuffer(data, dtype).reshape(shape).copy()
+    array.flags.writeable = False
+    return array
 
 
 def _from_form_1(state: dict[str, Any]) -> dict[str, Any]:

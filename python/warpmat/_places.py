@@ -77,5 +77,5 @@ class Scale:
             advice = "`snap=R` moves them" if snap is None else advice
             raise ValueError(f"{', '.join(faults)}; points are (x, y), and {advice}")
         if moved:
-            warnings.warn(f"moved {', '.join(moved)}", stacklevel=3)
+            warnings.warn(f"moved {', '.join(moved)}", stacklevel=4)
         return cells

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _native
+from ._dispatch import untraced
 from ._keywords import DISTANCE_TYPES, Costs, cost_model, type_among
 from ._labels import coordinates
 from ._libraries import NUMPY, Array, library_of
@@ -35,6 +36,7 @@ class Planning:
     _inflate: float | None
     _world: bool
 
+    @untraced
     def steps(
         self,
         *,
@@ -70,6 +72,7 @@ class Planning:
             raise TypeError("a sparse result cannot go into `out`")
         return as_ell(self._planner.sparse_steps((None, device), model, name), name)
 
+    @untraced
     def distances(
         self,
         points: ArrayLike | None = None,
@@ -138,6 +141,7 @@ class Planning:
         shape = (len(band), self._planner.free_count)
         return _write(self._planner.all_pairs, shape, name, out, device, model, limit, band.start)
 
+    @untraced
     def fields(
         self,
         to: ArrayLike | None = None,
@@ -168,6 +172,7 @@ class Planning:
         shape, ends = (len(cells), *self._map.shape), (cells, to is None)
         return _write(self._planner.fields, shape, name, out, device, model, limit, ends)
 
+    @untraced
     def nearest(
         self,
         to: ArrayLike | None = None,
@@ -194,6 +199,7 @@ class Planning:
             self._planner.nearest, self._map.shape, "int32", out, device, model, limit, ends
         )
 
+    @untraced
     def route(
         self,
         start: ArrayLike,
@@ -216,6 +222,7 @@ class Planning:
         first, last = scale.cells(ends, snap)
         return self._routes([first], [last], scale, limit, costs)[0]
 
+    @untraced
     def routes(
         self,
         starts: ArrayLike,
