@@ -210,7 +210,7 @@ class Grid(Planning):
         """The sum of the directions in which each cell may be left; None if none were given."""
         return self._array(self._map.one_way(), "u1")
 
-    @property
+    @cached_property
     def occupancy(self) -> NDArray[np.int8] | None:
         """What a ROS map in scale or raw mode gave for each cell: a percentage, or -1.
 
