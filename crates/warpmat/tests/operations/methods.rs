@@ -235,27 +235,16 @@ fn own_transpose<T: Number>(device: &Device) {
 /// Results and operands of these sizes are streamed, with rows that are aligned and not.
 fn larger_than_l2<T: Number>(device: &Device) {
     let (left, right) = (|row, k| (row + k) % 3, |k, col| k * col % 5);
+    let tiled = [
+        "split",
+        "limbs",
+        "shallow 64",
+        "double 64x64",
+        "plain 64x64",
+    ];
     for ((m, n, k), prefixes) in [
-        (
-            (4100, 4100, 30),
-            &[
-                "split",
-                "limbs",
-                "shallow 64",
-                "double 64x64",
-                "plain 64x64",
-            ][..],
-        ),
-        (
-            (4099, 4101, 7),
-            &[
-                "split",
-                "limbs",
-                "shallow 64",
-                "double 64x64",
-                "plain 64x64",
-            ],
-        ),
+        ((4100, 4100, 30), &tiled[..]),
+        ((4099, 4101, 7), &tiled),
         ((3000, 1, 3004), &["thin"]),
         ((2, 3001, 3001), &["thin"]),
     ] {
@@ -270,8 +259,7 @@ fn larger_than_l2<T: Number>(device: &Device) {
             let product = ok(Product::new(&a, &b).wrap(true).compute());
             assert_same(&Plain::of(&product), &expected);
         };
-        // A card, or a forced choice of kernels, may offer none of these.
-        check();
+        // This also checks the chosen kernel, even where no offer has the prefix.
         for prefix in prefixes {
             for_each_offer(device, prefix, check);
         }
