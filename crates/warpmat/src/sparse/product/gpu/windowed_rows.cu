@@ -41,9 +41,10 @@ struct Window {
         operands.for_each_product([&](DeviceRows<Left> a, DeviceRows<T> b) {
             for (i64 start = a.start(row), end = a.start(row + 1); start < end; start += THREADS) {
                 i64 low = 0, high = 0;
-                if (takes_part(a, start + threadIdx.x, end)) {
-                    i64 inner = a.col(start + threadIdx.x);
-                    low = b.start(inner), high = b.start(inner + 1);
+                if (i64 at = start + threadIdx.x; at < end) {
+                    // The column's load must not wait for the value's.
+                    i64 inner = a.col(at);
+                    low = b.start(inner), high = b.start(inner + takes_part(a, at, end));
                 }
                 if (low < high) {
                     u32 lowest = b.columns[low], highest = b.columns[high - 1];
