@@ -60,7 +60,8 @@ def problems(kind: str, seed: int, count: int) -> Iterator[Problem]:
         yield Problem(kind, shape(side(8, 400), side(8, 400), side(4, 2000)))
         yield Problem(kind, shape(side(300, 5000), side(300, 5000), side(100, 5000)))
         own = shape(side(33, 1024), side(33, 1024), side(33, 1024))
-        yield Problem(kind, own, max(2, side(1e8, 2e10) // (math.prod(own[:3]) + 100**3)))
+        matrices = max(2, side(1e8, 2e10) // (math.prod(own[:3]) + 100**3))
+        yield Problem(kind, own, min(matrices, MOST_ENTRIES // math.prod(sorted(own[:3])[1:])))
     for _ in range(count // 25):
         yield Problem(kind, Shape(side(2, 32), side(2, 32), side(2, 32)), side(100, 50_000))
 
@@ -135,26 +136,20 @@ def measure(problem: Problem, arrays: Arrays, offers: list[Any], picked: list[in
     return {**problem._asdict(), "peer": peer, "offers": timed}
 
 
-def variant(problem: Problem, offer: Any) -> object:
-    """Roughly what a kernel is compiled for."""
-    m, n, k, is_a_transposed, is_b_transposed = problem.shape
-    runs = (m if is_a_transposed else k, k if is_b_transposed else n)
-    wide = [run * TYPES[problem.kind].itemsize % 16 == 0 for run in runs]
-    return offer[1], "cluster" in offer[0], is_a_transposed, is_b_transposed, *wide
-
-
 def sweep(kind: str, seed: int, count: int) -> Iterator[Any]:
     arrays, all_problems, draw = Arrays(kind), list(problems(kind, seed, count)), random.Random(0)
     # Threads compile side by side; what they write meanwhile is not used.
     with ThreadPoolExecutor(16) as pool:
         all_offers = list(pool.map(lambda own: _native.offers(arrays.job(own)), all_problems))
         all_picked = [likely(offers, draw) for offers in all_offers]
-        variants = {
-            variant(problem, offers[index]): (index, arrays.job(problem))
-            for problem, offers, picked in zip(all_problems, all_offers, all_picked, strict=True)
+        runs = [
+            (index, arrays.job(problem))
+            for problem, picked in zip(all_problems, all_picked, strict=True)
             for index in picked
-        }
-        list(pool.map(lambda own: _native.with_offer(*own), variants.values()))
+        ]
+        # Neighbours share kernels, which two threads would then both compile.
+        draw.shuffle(runs)
+        list(pool.map(lambda own: _native.with_offer(*own), runs))
     for problem, offers, picked in zip(all_problems, all_offers, all_picked, strict=True):
         yield measure(problem, arrays, offers, picked)
 
