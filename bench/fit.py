@@ -1,11 +1,13 @@
 """Fits each kernel's rates to the times from `sweep.py`, and writes them into the library.
 
 It needs NumPy and SciPy, and no GPU. It tells how much slower than the best offer the chosen one is.
+A type that was not swept keeps its rates.
 """
 
 import argparse
 import gzip
 import json
+import re
 import statistics
 from collections import defaultdict
 from pathlib import Path
@@ -15,12 +17,6 @@ import numpy as np
 from scipy.optimize import least_squares  # type: ignore[import-untyped, unused-ignore]
 
 TABLE = Path(__file__).resolve().parents[1] / "crates/warpmat/src/dense/matmul/rates/h100.rs"
-HEADER = """\
-//! Each kernel's microseconds for the amounts in `Work`, on an H100 80GB HBM3 with L2 flushed.
-//! Written by `bench/fit.py`.
-
-use super::{Work, rates};
-"""
 KINDS = ("f32", "f64", "i32")
 # The groups of `Work`.
 ENDS = [6, 13, 15]
@@ -75,23 +71,20 @@ def main() -> None:
                 samples[kind, kernel].append(sample)
     rates = {key: fit(*map(np.array, zip(*own, strict=True))) for key, own in samples.items()}
 
-    text = HEADER
-    for kind in KINDS:
-        text += f"\npub const {kind.upper()}: &[(&str, Work)] = &[\n"
+    text = TABLE.read_text()
+    for kind in sorted({record["kind"] for record in records}):
+        rows = ""
         for kernel in sorted(kernel for own, kernel in rates if own == kind):
             rounded = [float(f"{rate:.3g}") if rate > 1e-6 else 0.0 for rate in rates[kind, kernel]]
             groups = ", ".join(str(part.tolist()) for part in np.split(np.array(rounded), ENDS))
-            text += f'    ("{kernel}", rates({groups})),\n'
-        text += "];\n"
+            rows += f'    ("{kernel}", rates({groups})),\n'
+        text = re.sub(rf"(const {kind.upper()}:.*\n)(?: .*\n)*", rf"\1{rows}", text)
         regrets = []
         for offers in (record["offers"] for record in records if record["kind"] == kind):
             chosen = min(offers, key=lambda o: estimate(rates[kind, o[1]], np.concatenate(o[3])))
             regrets.append(chosen[4] / min(offer[4] for offer in offers))
-        if regrets:
-            mean = statistics.geometric_mean(regrets)
-            print(
-                f"{kind}: chosen over best is {mean:.3f} on the mean, {max(regrets):.2f} at worst"
-            )
+        mean = statistics.geometric_mean(regrets)
+        print(f"{kind}: chosen over best is {mean:.3f} on the mean, {max(regrets):.2f} at worst")
     arguments.out.write_text(text)
 
 
