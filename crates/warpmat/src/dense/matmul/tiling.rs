@@ -93,7 +93,7 @@ pub fn bids(
             .chain(clustered.filter(|_| shared_bytes.is_some()))
         {
             let fitting = shared_bytes
-                .map(|bytes| rates::blocks_in_shared_memory(bytes(*tiling, slices.depth)));
+                .map(|bytes| rates::blocks_in(rates::SHARED_BYTES, bytes(*tiling, slices.depth)));
             let blocking = Blocking {
                 tiles,
                 resident: resident.min(fitting.unwrap_or(resident)),

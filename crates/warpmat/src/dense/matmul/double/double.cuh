@@ -45,16 +45,18 @@ struct Feeder {
         step_stride = DEPTH * from.col_stride;
     }
 
-    // Starts to copy the next step, of which `depth` exists.
-    METHOD void fetch(T *buffer, int depth) {
+    // Starts to copy one of the `pieces` of the next step, of which `depth` exists. They come in order.
+    METHOD void fetch(T *buffer, int depth, int piece, int pieces) {
+        constexpr int TURNS = ceil_div(RUNS, AT_ONCE);
         u32 to = __cvta_generic_to_shared(buffer + run * STRIDE + within);
         int runs = within < (ALONG_K ? depth : lines) ? (ALONG_K ? lines : depth) - run : 0;
-        const T *from = next;
-        UNROLL for (int first = 0; first < RUNS; first += AT_ONCE, from += turn_stride) {
-            if (first + AT_ONCE > RUNS && first + run >= RUNS) break;
-            copy_or_zero<PACK * sizeof(T)>(to + first * STRIDE * sizeof(T), from, first >= runs);
+        UNROLL for (int turn = 0; turn < TURNS; turn++) {
+            if (turn * pieces / TURNS != piece) continue;
+            int first = turn * AT_ONCE;
+            bool has_place = (depth > 0) & (first + AT_ONCE <= RUNS || first + run < RUNS);
+            copy_or_zero<PACK * sizeof(T)>(to + first * STRIDE * sizeof(T), next, first >= runs, has_place);
+            next += turn + 1 < TURNS ? turn_stride : step_stride - turn * turn_stride;
         }
-        next += step_stride;
     }
 };
 
@@ -68,11 +70,11 @@ INLINE void multiply_tile(const Slice &slice, Tile tile) {
     FeederA a_feeder(slice.a, tile.top, tile.rows, slice.first_k);
     FeederB b_feeder(slice.b, tile.left, tile.cols, slice.first_k);
     i64 depth = slice.depth, unfetched = depth;
-    auto fetch = [&](int stage) {
-        if (unfetched > 0) {
-            a_feeder.fetch(buffers + stage * STAGE_VALUES, smaller<i64>(DEPTH, unfetched));
-            b_feeder.fetch(buffers + stage * STAGE_VALUES + FeederA::VALUES, smaller<i64>(DEPTH, unfetched));
-        }
+    auto fetch = [&](int stage, int piece, int pieces) {
+        int step_depth = larger<i64>(0, smaller<i64>(DEPTH, unfetched));
+        a_feeder.fetch(buffers + stage * STAGE_VALUES, step_depth, piece, pieces);
+        b_feeder.fetch(buffers + stage * STAGE_VALUES + FeederA::VALUES, step_depth, piece, pieces);
+        if (piece + 1 < pieces) return;
         unfetched -= DEPTH;
         asm volatile("cp.async.commit_group;");
     };
@@ -102,7 +104,7 @@ INLINE void multiply_tile(const Slice &slice, Tile tile) {
         }
     };
 
-    UNROLL for (int stage = 0; stage < STAGES - 1; stage++) fetch(stage);
+    UNROLL for (int stage = 0; stage < STAGES - 1; stage++) fetch(stage, 0, 1);
     await_oldest();
     read(0, 0, 0);
     int stage = 0;
@@ -116,7 +118,8 @@ INLINE void multiply_tile(const Slice &slice, Tile tile) {
             read(stage, (part + 1) % PARTS, (part + 1) % 2);
             UNROLL for (int i = 0; i < DOWN; i++) {
                 UNROLL for (int j = 0; j < ACROSS; j++) mma(sums[i][j], a_values[part % 2][i], b_values[part % 2][j]);
-                if (part == 0 && i == (DOWN - 1) / 2) fetch((stage + STAGES - 1) % STAGES);
+                // In pieces, so that the tensor cores have work while the copies are issued.
+                if (part + 1 < PARTS) fetch((stage + STAGES - 1) % STAGES, part * DOWN + i, (PARTS - 1) * DOWN);
             }
         }
         // ptxas 13.0 forgets that an mma is under way when the loop goes round, so a sum that it spills

@@ -4,20 +4,17 @@
 
 constexpr int MMA_K = 8;
 
-// Starts a copy to shared memory. Only one of 16 bytes may go round L1.
+// Starts a copy to shared memory, if `is_wanted`. Only one of 16 bytes may go round L1.
+// The conditions are predicates, since a branch would keep the copies from being scheduled among the mma.
 template <int BYTES>
-INLINE void copy_or_zero(u32 to, const void *from, u32 is_absent) {
-    if constexpr (BYTES == 16) {
-        asm volatile(
-            "{ .reg .pred absent; setp.ne.u32 absent, %2, 0; cp.async.cg.shared.global [%0], [%1], 16, absent; }" ::"r"(
-                to),
-            "l"(from), "r"(is_absent));
-    } else {
-        asm volatile(
-            "{ .reg .pred absent; setp.ne.u32 absent, %2, 0; cp.async.ca.shared.global [%0], [%1], %3, absent; }" ::"r"(
-                to),
-            "l"(from), "r"(is_absent), "n"(BYTES));
-    }
+INLINE void copy_or_zero(u32 to, const void *from, u32 is_absent, u32 is_wanted = true) {
+#define COPY(level)                                                                                    \
+    asm volatile("{ .reg .pred absent, wanted; setp.ne.u32 absent, %2, 0; setp.ne.u32 wanted, %3, 0; " \
+                 "@wanted cp.async." level ".shared.global [%0], [%1], %4, absent; }" ::"r"(to),       \
+                 "l"(from), "r"(is_absent), "r"(is_wanted), "n"(BYTES))
+    if constexpr (BYTES == 16) COPY("cg");
+    else COPY("ca");
+#undef COPY
 }
 
 // sums (16 x 8) += a (16 x MMA_K) * b (MMA_K x 8), spread over a warp.

@@ -4,6 +4,7 @@
 use super::job::{DeviceProduct, Features, Job, PRODUCT, WRITE_TILE};
 use super::method::{Bid, Method};
 use super::problem::Problem;
+use super::rates;
 use super::slices::LARGEST_CLUSTER;
 use super::tiling::{self, Tiling};
 use crate::dense::strided::STRIDED;
@@ -25,11 +26,15 @@ pub static METHOD: Method = Method {
     launch,
 };
 
-const STAGES: usize = 4;
-
 const FOR_F64: &[Tiling] = &[
     Tiling::new((128, 128), (64, 32), 16, 1),
     Tiling::new((128, 64), (64, 32), 16, 2),
+    Tiling::new((64, 128), (32, 64), 16, 2),
+    Tiling::new((96, 64), (48, 32), 16, 2),
+    Tiling::new((64, 96), (32, 48), 16, 2),
+    Tiling::new((128, 40), (32, 40), 16, 2),
+    Tiling::new((128, 16), (32, 16), 16, 2),
+    Tiling::new((16, 128), (16, 32), 16, 2),
     Tiling::new((64, 64), (32, 32), 16, 3),
     Tiling::new((64, 48), (32, 24), 16, 3),
     Tiling::new((48, 64), (48, 16), 16, 3),
@@ -48,10 +53,12 @@ pub const FOR_F32: &[Tiling] = &[
     Tiling::new((64, 64), (32, 32), 32, 3),
     Tiling::new((64, 48), (32, 24), 32, 3),
     Tiling::new((48, 64), (48, 16), 32, 3),
+    Tiling::new((64, 40), (16, 40), 32, 3),
+    Tiling::new((128, 16), (32, 16), 32, 2),
+    Tiling::new((16, 128), (16, 32), 32, 2),
     Tiling::new((64, 32), (32, 32), 32, 3).layered(2),
     Tiling::new((32, 64), (32, 32), 32, 3).layered(2),
     Tiling::new((32, 32), (32, 16), 64, 2).layered(4),
-    Tiling::new((64, 24), (32, 24), 32, 4).layered(2),
     Tiling::new((64, 16), (32, 16), 32, 4).layered(2),
     Tiling::new((16, 64), (16, 32), 32, 4).layered(2),
     Tiling::new((64, 8), (32, 8), 64, 2).layered(4),
@@ -80,7 +87,9 @@ fn bids(problem: &Problem, card: &Card) -> Vec<Bid> {
         return Vec::new();
     }
     let along_k = [problem.a.is_along_k, problem.b.is_along_k];
-    let shared_bytes = |tiling, depth| shared_bytes(tiling, problem.number, along_k, depth).1;
+    let wide = [problem.a.is_wide, problem.b.is_wide];
+    let shared_bytes =
+        |tiling, depth| Ring::new(tiling, problem.number, along_k, wide).shared_bytes(depth);
     tiling::bids(
         "double",
         tilings(problem.number),
@@ -90,22 +99,43 @@ fn bids(problem: &Problem, card: &Card) -> Vec<Bid> {
     )
 }
 
-/// The bytes of one stage, and all that a block takes for slices of at most `depth`.
-fn shared_bytes(
-    tiling: Tiling,
-    number: Number,
-    along_k: [bool; 2],
-    depth: usize,
-) -> (usize, usize) {
-    // The twin of `Feeder::VALUES`.
-    let values = |lines: usize, is_along_k: bool| match is_along_k {
-        true => lines * (tiling.depth + 4),
-        false => tiling.depth * (lines.next_power_of_two() + 2 * number.wide()),
-    };
-    let (rows, cols) = tiling.block;
-    let stage = values(rows, along_k[0]) + values(cols, along_k[1]);
-    let all = (STAGES.min(depth / tiling.depth + 1) * stage).max(tiling.layers * rows * (cols + 8));
-    (stage * number.size(), all * number.size())
+/// A block's buffers in shared memory.
+struct Ring {
+    stages: usize,
+    stage_depth: usize,
+    stage_bytes: usize,
+    /// The tile's results take the buffers' place at the end.
+    result_bytes: usize,
+}
+
+impl Ring {
+    fn new(tiling: Tiling, number: Number, along_k: [bool; 2], wide: [bool; 2]) -> Self {
+        // The twin of `Feeder::VALUES`.
+        let values = |lines: usize, is_along_k: bool| match is_along_k {
+            true => lines * (tiling.depth + 4),
+            false => tiling.depth * (lines.next_power_of_two() + 2 * number.wide()),
+        };
+        let (rows, cols) = tiling.block;
+        let stage_bytes = (values(rows, along_k[0]) + values(cols, along_k[1])) * number.size();
+        // Single values pass through L1, and its size limits how many can be under way.
+        let room = match wide {
+            [true, true] => rates::SHARED_BYTES,
+            _ => rates::SHARED_BYTES_SPARING_L1,
+        };
+        let holds_four = rates::blocks_in(room, 4 * stage_bytes) >= tiling.resident;
+        Self {
+            stages: if holds_four { 4 } else { 3 },
+            stage_depth: tiling.depth,
+            stage_bytes,
+            result_bytes: tiling.layers * rows * (cols + 8) * number.size(),
+        }
+    }
+
+    /// For slices of at most `depth`.
+    fn shared_bytes(&self, depth: usize) -> usize {
+        let used = self.stages.min(depth / self.stage_depth + 1);
+        (used * self.stage_bytes).max(self.result_bytes)
+    }
 }
 
 /// A kernel that includes `double.cuh`.
@@ -124,7 +154,7 @@ impl Kernel {
             wide,
             ..
         } = features;
-        let (stage_bytes, shared_bytes) = shared_bytes(tiling, number, along_k, depth);
+        let ring = Ring::new(tiling, number, along_k, wide);
         Self {
             program: tiling
                 .specialise(source, features)
@@ -133,10 +163,10 @@ impl Kernel {
                 .define("LAYERS", tiling.layers)
                 .define("A_IS_WIDE", wide[0])
                 .define("B_IS_WIDE", wide[1])
-                .define("STAGES", STAGES)
-                .define("STAGE_BYTES", stage_bytes),
+                .define("STAGES", ring.stages)
+                .define("STAGE_BYTES", ring.stage_bytes),
             threads: 32 * tiling.parts(),
-            shared_bytes,
+            shared_bytes: ring.shared_bytes(depth),
         }
     }
 }
@@ -186,4 +216,21 @@ fn every_variant_compiles_for_hopper() {
         })
     });
     assert_compiles(programs, HOPPER);
+}
+
+#[test]
+fn every_tiling_has_room_for_its_resident_blocks() {
+    let pairs = [[true, true], [true, false], [false, true], [false, false]];
+    for number in Number::ALL {
+        for &tiling in tilings(number) {
+            for (along_k, wide) in pairs.into_iter().flat_map(|a| pairs.map(|b| (a, b))) {
+                let bytes = Ring::new(tiling, number, along_k, wide).shared_bytes(1 << 20);
+                assert!(
+                    rates::blocks_in(rates::SHARED_BYTES, bytes) >= tiling.resident,
+                    "{number:?} {:?}, {along_k:?}, {wide:?}: {bytes} bytes",
+                    tiling.block
+                );
+            }
+        }
+    }
 }

@@ -75,9 +75,14 @@ fn further_micros(card: &Card, number: Number, work: &Work) -> f32 {
     steps * step_micros * (slower * pairs - 1.0) + tiles * passes_micros
 }
 
-/// How many blocks with this much shared memory fit on one of Hopper's multiprocessors.
-pub fn blocks_in_shared_memory(bytes: usize) -> usize {
-    (228 << 10) / (bytes + 1024)
+/// The most that one of Hopper's multiprocessors makes shared memory, of the 256 KiB that also hold L1.
+pub const SHARED_BYTES: usize = 228 << 10;
+/// The next size down, which leaves L1 twice as much.
+pub const SHARED_BYTES_SPARING_L1: usize = 196 << 10;
+
+/// How many blocks that each take `bytes` of shared memory fit in `room`.
+pub fn blocks_in(room: usize, bytes: usize) -> usize {
+    room / (bytes + 1024)
 }
 
 /// A cluster must lie within one group of multiprocessors, so those of more than two blocks leave
